@@ -47,6 +47,10 @@ def coded(dimensions: Dimensions) -> dict[str, Dimension]:
     return {name: code(d) if isinstance(d, Choice) else d for name, d in dimensions.items()}
 
 
+def decoded(point: Params, dimensions: Dimensions) -> Params:
+    return {n: d.values[point[n]] if isinstance(d, Choice) else point[n] for n, d in dimensions.items()}
+
+
 def plain(point: Params, space: Dimensions) -> Params:
     """A library's numbers as Python's own, in the order of the coded space and inside it."""
     return {
@@ -97,10 +101,7 @@ class Adapter(Timed):
             point = self._spare.suggest() if self._used_up else self._new_point(library)
         self.seconds += library.seconds_elsewhere - before
         self._seen.add(tuple(point.values()))
-        return {
-            name: d.values[point[name]] if isinstance(d, Choice) else point[name]
-            for name, d in self._dimensions.items()
-        }
+        return decoded(point, self._dimensions)
 
     def tell(self, number: int, loss: float | None) -> None:
         if loss is None or not math.isfinite(loss):

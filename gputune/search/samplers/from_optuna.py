@@ -22,7 +22,7 @@ _verbosities: list[int] = []  # one for each quiet call in progress; the first i
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     with _verbosity_lock:
         _verbosities.append(optuna.logging.get_verbosity())
         optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -43,7 +43,7 @@ def distribution(dimension: Dimension) -> distributions.BaseDistribution:
 
 class Study(Library):
     def __init__(self, sampler: samplers.BaseSampler, space: Dimensions) -> None:
-        with _quiet(), warnings.catch_warnings(action="ignore"):
+        with quiet(), warnings.catch_warnings(action="ignore"):
             self._distributions = {name: distribution(dimension) for name, dimension in space.items()}
             self._study = optuna.create_study(sampler=sampler)
         # A grid calls this after its last point, and outside `optimize` it raises.
@@ -51,7 +51,7 @@ class Study(Library):
         self._trials: list[optuna.Trial] = []
 
     def suggest(self) -> Params:
-        with _quiet():
+        with quiet():
             self._trials.append(self._study.ask(self._distributions))
         return self._trials[-1].params
 
@@ -62,7 +62,7 @@ class Study(Library):
         self.suggest()
 
     def tell(self, number: int, loss: float | None) -> None:
-        with _quiet():
+        with quiet():
             self._study.tell(self._trials[number], loss, TrialState.FAIL if loss is None else None)
 
 
@@ -77,12 +77,16 @@ def qmc(space: Dimensions, seed: int) -> Study:
 
 
 def cmaes(space: Dimensions, seed: int) -> Study:
-    """CMA-ES moves numbers only. Categories are left to TPE, as Optuna's manual suggests."""
-    return Study(samplers.CmaEsSampler(seed=seed), space)
+    """CMA-ES moves numbers only. Categories are left to TPE, where Optuna would draw them at random."""
+    return Study(samplers.CmaEsSampler(seed=seed, independent_sampler=samplers.TPESampler(seed=seed)), space)
 
 
 def gp(space: Dimensions, seed: int) -> Study:
-    return Study(samplers.GPSampler(seed=seed), space)
+    sampler = samplers.GPSampler(seed=seed)
+    # Optuna has no options for how hard it searches the acquisition function, which is most of an ask.
+    sampler._n_preliminary_samples = 512
+    sampler._n_local_search = 2
+    return Study(sampler, space)
 
 
 class UserSampler(Timed):

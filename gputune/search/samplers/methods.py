@@ -37,7 +37,7 @@ SAMPLERS: dict[str, Method] = {
     "hyperopt-random": Method("from_hyperopt:random", 256, adaptive=False, needs=("hyperopt",), extra="search"),
     "hyperopt-anneal": Method("from_hyperopt:anneal", 2, needs=("hyperopt",), extra="search"),
     "hyperopt-tpe": Method("from_hyperopt:tpe", 4, needs=("hyperopt",), extra="search"),
-    "hyperopt-atpe": Method("from_hyperopt:Atpe", 2, slow=True, needs=("hyperopt", "lightgbm"), extra="search"),
+    "hyperopt-atpe": Method("from_hyperopt:adaptive_tpe", 2, slow=True, needs=("hyperopt", "lightgbm"), extra="search"),
     "skopt-gp": Method("from_skopt:SkoptGp", 2, slow=True, needs=("skopt",), extra="search"),
     "smac-rf": Method("from_smac:SmacForest", 2, slow=True, needs=("smac",), extra="search"),
 }  # fmt: skip
