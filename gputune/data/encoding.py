@@ -1,0 +1,101 @@
+"""New tables under a training schema, which alone decides what each column is."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gputune.data.cells import Cells
+from gputune.data.matrix import as_floats, each, narrowed, stack
+from gputune.data.schema import Column, Schema
+from gputune.data.sources import as_matrix, is_array, open_table
+from gputune.data.table import Request, Table
+from gputune.data.wording import counted, listed
+from gputune.errors import InputError, did_you_mean
+
+
+def encode(source: Any, schema: Schema, encoding: str = "utf-8") -> tuple[np.ndarray, tuple[str, ...]]:
+    """The matrix of every row of a table, matched by name, or of an array, by position; and the notices."""
+    names = [column.name for column in schema.columns]
+    if not is_array(source):
+        table = open_table(source, Request(names, categories_of(schema), encoding))
+    else:
+        matrix = as_matrix(source)
+        if matrix.shape[1] != len(names):
+            raise InputError(f"The array has {matrix.shape[1]} columns, and the model takes {len(names)}.")
+        if _is_ready(matrix, schema):
+            return np.array(matrix, np.float32, order="C"), ()
+        table = replace(open_table(matrix, Request()), names=names)
+    x, notices = encode_table(table, schema)
+    return x, table.notices + notices
+
+
+def categories_of(schema: Schema) -> list[str]:
+    return [column.name for column in schema.columns if column.kind == "category"]
+
+
+def encode_table(
+    table: Table, schema: Schema, rows: np.ndarray | None = None
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    if absent := [column.name for column in schema.columns if table.find(column.name) is None]:
+        unused = set(table.names) - {column.name for column in schema.columns}
+        raise InputError(
+            f"{table.title} lacks {counted(len(absent), 'column')} that the model needs: "
+            f"{listed(absent, 30)}.{did_you_mean(absent[0], sorted(unused))}"
+        )
+
+    def convert(column: Column) -> tuple[np.ndarray, str | None]:
+        return _encoded(table.cells(table.require(column.name, "the model"), schema.na, rows), column)
+
+    n_rows = table.n_rows if rows is None else len(rows)
+    done = each(convert, schema.columns, n_rows * len(schema.columns))
+    return stack([values for values, _ in done], n_rows), tuple(notice for _, notice in done if notice)
+
+
+def match_levels(texts: Sequence[str], levels: Sequence[str]) -> np.ndarray:
+    """Each text's index among the levels, or -1. Failing its spelling, 1.0 matches 1 and TRUE matches True."""
+    exact = {level: i for i, level in enumerate(levels)}
+    if all(text in exact for text in texts):
+        return np.array([exact[text] for text in texts], np.int32)
+    meanings = [_meaning(level) for level in levels]
+    counts = Counter(meanings)
+    loose = {meaning: i for i, meaning in enumerate(meanings) if counts[meaning] == 1}
+    return np.array([exact.get(text, loose.get(_meaning(text), -1)) for text in texts], np.int32)
+
+
+def _meaning(text: str) -> object:
+    if text.lower() in ("false", "true"):
+        return text.lower() == "true"
+    try:
+        return int(text) if text.isdecimal() else float(text.replace(",", "."))
+    except ValueError:
+        return text
+
+
+def _is_ready(matrix: Any, schema: Schema) -> bool:
+    """Whether an array needs no more than a copy."""
+    if not isinstance(matrix, np.ndarray) or matrix.dtype.kind not in "biuf" or not matrix.size or schema.na:
+        return False
+    extremes = float(np.fmax.reduce(matrix, None)), -float(np.fmin.reduce(matrix, None))
+    return max(extremes) < 3.4e38 and all(column.kind == "number" for column in schema.columns)
+
+
+def _encoded(cells: Cells, column: Column) -> tuple[np.ndarray, str | None]:
+    advice = f"It held {column.kind}s in training: correct the cell, or leave it empty."
+    if column.kind != "category":
+        return narrowed(
+            cells, cells.instants(advice) if column.kind == "date" else cells.numbers(advice)
+        ), None
+    texts, codes = cells.spellings()
+    matched = match_levels(texts, column.levels)
+    known = np.append(matched, -1)[codes]
+    unseen = sorted(text for text, index in zip(texts, matched, strict=True) if index < 0)
+    if not unseen:
+        return as_floats(known), None
+    count = counted(np.count_nonzero((known < 0) & (codes >= 0)), "row")
+    return as_floats(known), (
+        f"Column {column.name!r} has a level not seen in training in {count}, treated as missing: "
+        f"{listed(unseen, 5)}."
+    )

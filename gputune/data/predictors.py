@@ -1,0 +1,84 @@
+"""What each column of a training table is: a number, a date, a category, or no predictor at all."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from gputune.data.cells import Cells
+from gputune.data.limits import MAX_LEVELS, check_limit
+from gputune.data.matrix import as_floats, narrowed
+from gputune.data.schema import Column
+from gputune.errors import InputError
+
+NAMELESS = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|")  # as pandas, Arrow and R save an index
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|pid|nbr|mrn|rownames)$|^(index|row|(patient|subject|row)_?(id|no))$)|[a-z]I[dD]$"
+)
+_ENOUGH = 10  # fewer values than this can all differ by chance
+
+
+@dataclass(frozen=True)
+class Predictor:
+    column: Column
+    values: np.ndarray
+    warning: str | None = None
+
+
+def understand(cells: Cells, categorical: bool, numbers_may_identify: bool) -> Predictor | str:
+    """The predictor in these cells, or a notice that says why they are left out."""
+    name = cells.name
+    values = None if categorical or cells.declared else cells.values
+    if values is None:
+        levels, codes = cells.distinct
+        if not categorical and levels.dtype == object and _names_rows(name, codes):
+            return f"Left out {name!r}: its text differs in every row, as an identifier's does."
+        check_limit(len(levels), MAX_LEVELS, f"Column {name!r}", "levels", "Pool them, or use --drop.")
+        if not len(levels):
+            return Predictor(Column(name), as_floats(codes))
+        warning = None if categorical else _repeated_identifier(name, codes[codes >= 0])
+        return Predictor(Column(name, "category", tuple(cells.levels())), as_floats(codes), warning)
+    if values.dtype.kind == "M":
+        return Predictor(Column(name, "date"), narrowed(cells, values))
+    if not numbers_may_identify:
+        return Predictor(Column(name), narrowed(cells, values))
+    if _numbers_rows(name, values):
+        return f"Left out {name!r}: it only numbers the rows."
+    return Predictor(Column(name), narrowed(cells, values), _repeated_identifier(name, values))
+
+
+def _names_rows(name: str, codes: np.ndarray) -> bool:
+    counts = np.bincount(codes[codes >= 0])
+    n_values, n_filled = len(counts), counts.sum()
+    if n_values == n_filled:
+        return n_values >= _ENOUGH
+    few_rows = 10 if n_values >= 30 else 5 if n_values >= 15 else 0
+    if n_filled <= few_rows * n_values and counts.max() <= n_filled / 4:
+        raise InputError(
+            f"Column {name!r} looks like an identifier that repeats: {n_values:,} values in {n_filled:,} "
+            "rows. Keep its rows together with --group, leave it out with --drop, or keep it as a predictor "
+            "with --categorical."
+        )
+    return False
+
+
+def _numbers_rows(name: str, values: np.ndarray) -> bool:
+    """Whole numbers that all differ, and that either have no gaps or are named as an identifier is."""
+    if len(values) < _ENOUGH or len(set(values[:_ENOUGH].tolist())) < _ENOUGH:
+        return False
+    gapless = float(values.max()) - float(values.min()) == len(values) - 1
+    if not (gapless or _ID_NAME.search(name)) or (values != values.round()).any():
+        return False
+    return bool(np.diff(np.sort(values)).all())
+
+
+def _repeated_identifier(name: str, values: np.ndarray) -> str | None:
+    if not _ID_NAME.search(name):
+        return None
+    distinct = np.unique(values)
+    if len(distinct) < max(50, len(values) / 100) or (distinct != distinct.round()).any():
+        return None
+    return (
+        f"Column {name!r} is a predictor, but looks like an identifier that repeats. If rows with one value "
+        "are related, name it with --group, or the assessment will be too good."
+    )

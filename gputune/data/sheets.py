@@ -1,0 +1,77 @@
+"""What tables saved from a spreadsheet have in common: a title above the header and empty rows below."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from gputune.data.numerals import decimal_marks
+from gputune.data.table import Request, Table, tidy
+from gputune.data.wording import counted, quoted
+from gputune.errors import InputError
+
+_TITLE_ROWS = 50  # how far down the header may be
+
+
+def find_header(name: str, rows: Sequence[Sequence[str]], expected: Sequence[str]) -> int:
+    """The first full row that names an expected column, or else the first full row."""
+    top = [{i: tidy(cell) for i, cell in enumerate(row) if cell.strip()} for row in rows[:_TITLE_ROWS]]
+    if not any(top):
+        raise InputError(f"{name} is empty.")
+    widest, wanted = max(map(len, top)), set(map(tidy, expected))
+    full = [i for i, row in enumerate(top) if 2 * len(row) > widest]
+    return next((i for i in full if wanted.intersection(top[i].values())), full[0])
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    return [tidy(cell) or f"Unnamed: {i}" for i, cell in enumerate(header)]
+
+
+def sheet_table(
+    name: str,
+    names: list[str],
+    columns: list[pa.ChunkedArray],
+    above: Sequence[Sequence[str]],
+    decimals: frozenset[str],
+    notices: tuple[str, ...] = (),
+) -> Table:
+    if titles := [text for row in above if (text := " ".join(row).strip())]:
+        notices += (f"Skipped {counted(len(titles), 'line')} above the header, from {quoted(titles[0])}.",)
+    n_rows = end = len(columns[0])
+    while end and not any(str(c[end - 1]).strip() for c in columns if c[end - 1].is_valid):
+        end -= 1
+    if 0 < end < n_rows:
+        notices += (f"Skipped {counted(n_rows - end, 'empty row')} at the end of {name}.",)
+        n_rows = end
+    return Table(name, names, n_rows, lambda i: columns[i][:n_rows], False, decimals, notices)
+
+
+def read_excel(path: Path, request: Request) -> Table:
+    """The first sheet that names an expected column, or else the first that holds anything."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+    except CalamineError as error:
+        raise ValueError(error) from error
+    filled = [name for name, rows in sheets.items() if rows] or list(sheets)
+    wanted = set(map(tidy, request.expected))
+    named = (n for n in filled if any(tidy(c) in wanted for row in sheets[n][:_TITLE_ROWS] for c in row))
+    chosen = next(named, filled[0])
+    notices = (f"Read only the sheet {chosen!r} of {path.name}.",) if len(filled) > 1 else ()
+    rows = [[_text(cell) for cell in row] for row in sheets[chosen]]
+    header = find_header(path.name, rows, request.expected)
+    body = rows[header + 1 :]
+    columns = [pa.chunked_array([[row[i] for row in body]], pa.string()) for i in range(len(rows[header]))]
+    typed = {cell for row in sheets[chosen][header + 1 :] for cell in row if isinstance(cell, str)}
+    decimals = decimal_marks(pa.array(list(typed), pa.string()))
+    return sheet_table(path.name, column_names(rows[header]), columns, rows[:header], decimals, notices)
+
+
+def _text(cell: object) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    # The exponent keeps a number such as 1.234 from ever being read as thousands.
+    text = repr(cell)
+    return str(int(cell)) if cell.is_integer() else text + "e0" * (text[-4:-3] == "." and "e" not in text)
