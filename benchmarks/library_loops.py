@@ -1,4 +1,4 @@
-"""The peer for `compare`: each library's own ordinary loop, one trial at a time, with its default settings."""
+"""The peer for `compare`: each library's own loop, one trial at a time, with its default settings."""
 
 import logging
 import random

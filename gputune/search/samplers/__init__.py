@@ -1,4 +1,4 @@
-"""The search methods that need one loss for each trial. A new one is a small module and a line in SAMPLERS."""
+"""The search methods that need one loss for each trial. A new one is a module and a line in SAMPLERS."""
 
 from contextlib import ExitStack
 from typing import Any, Self

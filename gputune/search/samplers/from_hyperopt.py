@@ -3,7 +3,7 @@
 import math
 import random as global_random
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import hyperopt
@@ -60,13 +60,14 @@ def anneal(space: Dimensions, seed: int) -> Algorithm:
 
 
 def tpe(space: Dimensions, seed: int) -> Algorithm:
-    return Algorithm(hyperopt.tpe.suggest, space, seed)
+    return Algorithm(partial(hyperopt.tpe.suggest, verbose=False), space, seed)
 
 
 def adaptive_tpe(space: Dimensions, seed: int) -> Algorithm:
     """For a thinking process only: it reseeds the global generators and alters hyperopt."""
     if isinstance(atpe.ATPEOptimizer, type):
-        atpe.ATPEOptimizer = cache(atpe.ATPEOptimizer)  # or every ask reads its 14 models from disk again
+        atpe.ATPEOptimizer = cache(atpe.ATPEOptimizer)  # or every ask reads its models from disk again
+    atpe.ATPEOptimizer()  # now, since the first one draws from the global generators as it imports
     return Algorithm(_suggest_adaptively, space, seed)
 
 

@@ -82,6 +82,8 @@ def cmaes(space: Dimensions, seed: int) -> Study:
 
 
 def gp(space: Dimensions, seed: int) -> Study:
+    import torch  # noqa: F401  (or the eleventh ask would count the import as thinking)
+
     sampler = samplers.GPSampler(seed=seed)
     # Optuna has no options for how hard it searches the acquisition function, which is most of an ask.
     sampler._n_preliminary_samples = 512

@@ -41,7 +41,8 @@ class SmacForest(Library):
                 seed=seed,
             )
             forest = Facade.get_model(scenario)
-            forest._rf_opts["n_jobs"] = 1  # the facade has no option; threads cost more than ten small trees
+            # The same trees, without a pool of threads or room for a million leaves in each.
+            forest._rf_opts.update(n_jobs=1, max_leaf_nodes=4096)
             self._smac = Facade(
                 scenario,
                 model=forest,

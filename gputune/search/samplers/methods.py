@@ -34,13 +34,17 @@ SAMPLERS: dict[str, Method] = {
     "tpe": Method("from_optuna:tpe", 4, needs=("optuna",)),
     "cmaes": Method("from_optuna:cmaes", 4, needs=("optuna", "cmaes")),
     "gp": Method("from_optuna:gp", 2, slow=True, needs=("optuna", "torch"), extra="gp"),
-    "hyperopt-random": Method("from_hyperopt:random", 256, adaptive=False, needs=("hyperopt",), extra="search"),
+    "hyperopt-random": Method(
+        "from_hyperopt:random", 256, adaptive=False, needs=("hyperopt",), extra="search"
+    ),
     "hyperopt-anneal": Method("from_hyperopt:anneal", 2, needs=("hyperopt",), extra="search"),
     "hyperopt-tpe": Method("from_hyperopt:tpe", 4, needs=("hyperopt",), extra="search"),
-    "hyperopt-atpe": Method("from_hyperopt:adaptive_tpe", 2, slow=True, needs=("hyperopt", "lightgbm"), extra="search"),
+    "hyperopt-atpe": Method(
+        "from_hyperopt:adaptive_tpe", 2, slow=True, needs=("hyperopt", "lightgbm"), extra="search"
+    ),
     "skopt-gp": Method("from_skopt:SkoptGp", 2, slow=True, needs=("skopt",), extra="search"),
     "smac-rf": Method("from_smac:SmacForest", 2, slow=True, needs=("smac",), extra="search"),
-}  # fmt: skip
+}
 
 
 def method_of(method: Any) -> Method:
