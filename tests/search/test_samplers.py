@@ -8,6 +8,7 @@ import os
 import random
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -85,14 +86,14 @@ def samplers(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def alone(samplers):
-    return {method: search(samplers, method) for method in SAMPLERS}
+    return cache(lambda method: search(samplers, method))
 
 
 @every_method
 def test_points_are_plain_new_and_inside_the_space(alone, method):
-    assert_inside(alone[method], MIXED)
-    assert distinct(alone[method]) == enough(method)
-    assert all(distinct(point[name] for point in alone[method]) > 1 for name in MIXED)
+    assert_inside(alone(method), MIXED)
+    assert distinct(alone(method)) == enough(method)
+    assert all(distinct(point[name] for point in alone(method)) > 1 for name in MIXED)
 
 
 @every_method
@@ -108,7 +109,7 @@ def test_searches_that_take_turns_share_their_start_and_nothing_else(samplers, a
         np.random.seed(len(pairs))
         random.seed(len(pairs))
     first, second = map(list, zip(*pairs, strict=True))
-    assert first == alone[method]
+    assert first == alone(method)
     shared = 10 if method != "hyperopt-anneal" else SAMPLERS[method].in_flight  # it has no random start
     assert first[:shared] == second[:shared]
     assert (first != second) == SAMPLERS[method].adaptive
@@ -117,7 +118,7 @@ def test_searches_that_take_turns_share_their_start_and_nothing_else(samplers, a
 
 @every_method
 def test_another_seed_gives_other_points(samplers, alone, method):
-    assert search(samplers, method, trials=3, seed=2**40) != alone[method][:3]
+    assert search(samplers, method, trials=3, seed=2**40) != alone(method)[:3]
 
 
 def test_a_new_process_repeats_every_method_in_silence_and_leaves_no_files(alone, tmp_path):
@@ -130,7 +131,7 @@ def test_a_new_process_repeats_every_method_in_silence_and_leaves_no_files(alone
         [sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
     assert done.stderr == ""
-    assert json.loads(done.stdout) == alone
+    assert json.loads(done.stdout) == {method: alone(method) for method in SAMPLERS}
     assert list(tmp_path.iterdir()) == []
 
 

@@ -23,6 +23,7 @@ def axis(dimension: Dimension) -> skopt.space.Dimension:
 class SkoptGp(Library):
     """A pending trial is given the loss that the last model expects, which steers the next one elsewhere.
 
+    It is never below the best real loss: a made-up record makes the search worse.
     The library's own way, `ask(n_points)`, fits the model again for each pending trial.
     """
 
@@ -42,13 +43,14 @@ class SkoptGp(Library):
 
     def suggest(self) -> Params:
         optimizer = self._optimizer
-        scored = [number for number, loss in enumerate(self._losses) if loss is not None]
+        scored = {number: loss for number, loss in enumerate(self._losses) if loss is not None}
         if len(scored) >= STARTUP_TRIALS:
             points = [self._points[number] for number in scored]
-            losses = [self._losses[number] for number in scored]
+            losses = list(scored.values())
             if optimizer.models and (pending := self._points[len(self._losses) :]):
                 points += pending
-                losses += optimizer.models[-1].predict(optimizer.space.transform(pending)).tolist()
+                expected = optimizer.models[-1].predict(optimizer.space.transform(pending))
+                losses += expected.clip(min=min(losses)).tolist()
             optimizer.Xi, optimizer.yi = [], []
             optimizer.tell(points, losses)
         self._points.append([np.asarray(value).item() for value in optimizer.ask()])
