@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gputune.arrays import Array, module_of
+from gputune.arrays import Array, module_of, to_host
 from gputune.errors import InputError
 from gputune.metrics.losses import OUTCOME_TYPES
 from gputune.options import Task
@@ -28,7 +28,7 @@ def numbers(values: Any, name: str, xp: Any = np) -> Array:
 def refuse(wrong: Array, values: Array, rule: str) -> None:
     if wrong.any():
         first = int(wrong.argmax())
-        place = ", ".join(str(int(i)) for i in np.unravel_index(first, wrong.shape))
+        place = ", ".join(str(int(i)) for i in np.unravel_index(first, wrong.shape or 1))
         raise InputError(
             f"{rule}, but {int(wrong.sum()):,} of {wrong.size:,} are not. "
             f"The first is {values.ravel()[first].item()!r}, at index {place}."
@@ -40,9 +40,16 @@ def same_length(values: Array, rows: int, name: str) -> None:
         raise InputError(f"There are {rows:,} outcomes, but the {name} have shape {values.shape}.")
 
 
-def probabilities(values: Array, name: str) -> None:
-    if not (values.min() >= 0 and values.max() <= 1):
-        refuse(~((values >= 0) & (values <= 1)), values, f"The {name} must be probabilities from 0 to 1")
+def thresholds(values: Any) -> np.ndarray:
+    cuts = to_host(numbers(values, "thresholds", module_of(values))).astype(np.float64)
+    refuse(~((cuts >= 0) & (cuts <= 1)), cuts, "The thresholds must be probabilities from 0 to 1")
+    return cuts
+
+
+def replicate_count(replicates: int) -> int:
+    if not isinstance(replicates, int | np.integer) or replicates < 0:
+        raise InputError(f"replicates must be a whole number, zero or more, not {replicates!r}.")
+    return int(replicates)
 
 
 def _predictions(p: Array, rows: int, task: Task, batch: bool) -> Array:
@@ -56,8 +63,8 @@ def _predictions(p: Array, rows: int, task: Task, batch: bool) -> Array:
     p = xp.ascontiguousarray(p, dtype=np.float32 if p.dtype == np.float32 else np.float64)
     if task == "regression":
         refuse(~xp.isfinite(p), p, "The predictions must be finite numbers")
-    else:
-        probabilities(p, "predictions")
+    elif not (p.min() >= 0 and p.max() <= 1):
+        refuse(~((p >= 0) & (p <= 1)), p, "The predictions must be probabilities from 0 to 1")
     if task == "multiclass":
         sums = p.sum(axis=-1)
         refuse(xp.abs(sums - 1) > 0.02, sums, "The sums of each row's class probabilities must be 1")

@@ -6,6 +6,7 @@ import numpy as np
 
 from gputune.arrays import Array, module_of
 from gputune.metrics import device
+from gputune.metrics.division import mean_of_defined, ratio
 from gputune.metrics.ranking import Tally, at_or_above
 
 
@@ -48,15 +49,6 @@ class Confusion(NamedTuple):
     @property
     def f1(self) -> Array:
         return ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
-
-
-def ratio(top: Array, bottom: Array) -> Array:
-    return top / module_of(top, bottom).where(bottom > 0, bottom, np.nan)
-
-
-def mean_of_defined(values: Array, axis: int = -1) -> Array:
-    xp = module_of(values)
-    return ratio(xp.nansum(values, axis=axis), (~xp.isnan(values)).sum(axis=axis))
 
 
 def at_every_threshold(counts: Tally) -> Confusion:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gputune.arrays import Array, module_of
 from gputune.metrics import device, loess_host
-from gputune.metrics.confusion import ratio
+from gputune.metrics.division import ratio
 from gputune.metrics.losses import mean
 from gputune.metrics.ranking import Rows
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from gputune.arrays import Array, module_of
 from gputune.metrics import device
+from gputune.metrics.division import ratio
 
 
 class Rows(NamedTuple):
@@ -79,13 +80,13 @@ def at_or_above(mass: Array) -> Array:
 def tally_auc(counts: Tally) -> Array:
     beaten_by = at_or_above(counts.positive) - counts.positive / 2
     pairs = counts.negative.sum(axis=-1) * counts.positive.sum(axis=-1)
-    return (counts.negative * beaten_by).sum(axis=-1) / pairs
+    return ratio((counts.negative * beaten_by).sum(axis=-1), pairs)
 
 
 def average_precision(counts: Tally) -> Array:
     found = at_or_above(counts.positive)
     flagged = module_of(found).maximum(found + at_or_above(counts.negative), 1e-300)
-    return (counts.positive * found / flagged).sum(axis=-1) / found[..., 0]
+    return ratio((counts.positive * found / flagged).sum(axis=-1), found[..., 0])
 
 
 class Auc:
