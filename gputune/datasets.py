@@ -54,7 +54,7 @@ def make_cohort(rows: int, seed: int = 0, *, year: int = 0) -> "pd.DataFrame":
     age = np.clip(rng.normal(68 + 0.5 * year, 12, rows), 18, 104).round()
     illness = 0.5 * (age - 68) / 12 + 0.87 * rng.standard_normal(rows)
     frailty = _expit(0.7 * illness + 0.45 * rng.standard_normal(rows) - 1.5).round(3)
-    columns = {"age": age.astype(np.int8), "frailty_index": frailty.astype(np.float32)}
+    columns: dict[str, np.ndarray] = {"age": age.astype(np.int8), "frailty_index": frailty.astype(np.float32)}
     columns["female"] = (rng.random(rows) < 0.53).view(np.int8)
     for system in _SYSTEMS:
         burden = 0.6 * illness + 0.8 * rng.standard_normal(rows, dtype=np.float32)
@@ -93,4 +93,4 @@ def _log_odds(c: dict[str, np.ndarray], year: int) -> np.ndarray:
         effect, drift = population.normal((0.12, 0), (0.3, 0.04))
         if population.random() < 0.4:
             z += np.float32(effect + year * drift) * c[name]
-    return 1.08 * z - 4.16 - 0.12 * year
+    return 1.1 * z - 4.1 - 0.16 * year

@@ -11,12 +11,20 @@ from gputune.errors import InputError, did_you_mean
 
 Task: TypeAlias = Literal["binary", "multiclass", "regression"]
 SCHEMES = ("kfold", "subsample", "bootstrap")
+# What `compare` runs by default: the nine methods of Meaney and others (2025).
+STUDY_METHODS = (
+    "hyperopt-random", "hyperopt-anneal", "hyperopt-tpe", "hyperopt-atpe", "gp", "qmc", "cmaes", "skopt-gp", "smac-rf",
+)  # fmt: skip
 
 
 def option(default: Any, metavar: str, text: str, **rules: Any) -> Any:
     """A field with its help. Rules: `choices`, `least` for a whole number, `parse`, and `many`, which is
     "commas" for a list that may be typed as A,B and "repeat" for one whose items may hold commas."""
     return field(default=default, metadata={"metavar": metavar, "help": text, **rules})
+
+
+def commas(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
 
 
 def seconds(limit: str | float) -> float:
@@ -89,7 +97,9 @@ class Options(TableOptions):
     )
     external: Any = option((), "FILE", "a table that only the finished model sees", many="repeat")
     device: str = option("auto", "NAME", "auto, cpu, cuda, or some GPUs as cuda:0,1")
-    workers: int | None = option(None, "N", "cores to use, or fits at once on each GPU (default: all)", least=1)
+    workers: int | None = option(
+        None, "N", "cores to use, or fits at once on each GPU (default: all)", least=1
+    )
     scheduler: str | None = option(None, "ADDRESS", "a running Dask scheduler")
     seed: int = option(0, "N", "the seed of every split, search and fit", least=0)
     out: Any = option(None, "DIR", "the run folder; the same command again resumes it")
@@ -110,7 +120,7 @@ def _checked(flag: str, value: Any, rules: Mapping[str, Any]) -> Any:
             return value
         items = () if value is None else value if isinstance(value, list | tuple | set) else (value,)
         if isinstance(value, str) and rules["many"] == "commas":
-            items = [item.strip() for item in value.split(",") if item.strip()]
+            items = commas(value)
         return tuple(str(item) if isinstance(item, PathLike) else item for item in items)
     if value is None:
         return None

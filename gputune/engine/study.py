@@ -1,0 +1,170 @@
+"""The nested procedure: a search and a refit for each outer split and for the final model, all live at once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from statistics import fmean
+from time import monotonic
+
+import numpy as np
+
+from gputune.engine.clock import Clock
+from gputune.engine.fit import Fit, Job, Read, Reading
+from gputune.engine.scheduler import Scheduler
+from gputune.engine.tuning import Tuned, Tuning, untuned
+from gputune.errors import RunError
+from gputune.options import Options
+from gputune.resampling import Plan, Split
+from gputune.search.dimensions import Params
+from gputune.search.methods import Method
+from gputune.search.parameters import ROUNDS
+from gputune.search.samplers import Samplers
+from gputune.search.seam import Problem
+
+FINAL = -1  # stands where the number of an outer split would
+FINAL_DELAY = 0.5  # the final search goes last in each stage, so that outer refits can join its fits
+
+
+@dataclass(frozen=True)
+class Refit:
+    tuned: Tuned
+    reading: Reading
+
+    @property
+    def params(self) -> Params:
+        return self.tuned.winner.params | {ROUNDS: self.reading.rounds[0]}
+
+
+@dataclass
+class Entry:
+    """One method in a study, and its refits as they arrive."""
+
+    method: Method
+    baseline: bool = False  # a fixed candidate that needs no inner scores in the outer splits
+    refits: dict[int, Refit] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Progress:
+    fits: int
+    share: float
+    best: float | None  # the lowest inner loss so far
+    seconds_left: float | None  # known only under a time limit
+
+
+class Study:
+    def __init__(
+        self, job: Job, plan: Plan, options: Options, scheduler: Scheduler, end: float | None = None
+    ) -> None:
+        self._job, self._plan, self._options, self._scheduler, self._end = job, plan, options, scheduler, end
+        self._tunings: list[
+            tuple[Tuning, list[float]]
+        ] = []  # each with its refits' rows, in inner training sets
+        self._refitting: list[float] = []  # the expected seconds of refits under way
+        self._clock = None if end is None else Clock(end, lambda: scheduler.workers.slots)
+        self._began = self._checked = monotonic()
+        if self._clock:
+            scheduler.backlog.allowance = self._clock.allowance
+
+    def run(self, entries: Sequence[Entry], watch: Callable[[Callable[[], Progress]], None]) -> None:
+        """Fills in the entries. `watch` is called often, with a function that gives the progress."""
+
+        def tick() -> None:
+            self._keep_time()
+            watch(self._progress)
+
+        with Samplers() as samplers:
+            for entry in entries:
+                self._enter(entry, samplers)
+            self._keep_time(now=True)
+            for tuning, _ in self._tunings:
+                tuning.start()
+            self._scheduler.run(tick)
+
+    def _enter(self, entry: Entry, samplers: Samplers) -> None:
+        plan, space = self._plan, entry.method.space
+        served: dict[tuple[Split, ...], list[int]] = {}  # in a holdout, one search serves two refits
+        for number, outer in enumerate(plan.outer):
+            served.setdefault(() if entry.baseline else outer.inner, []).append(number)
+        served.setdefault(plan.inner, []).append(FINAL)
+        for splits, numbers in served.items():
+            refit = partial(self._refit, entry, numbers)
+            if self._clock:
+                self._clock.refits += len(numbers)
+            if not splits:
+                refit(Tuned((), untuned(space), (), 0, 0))
+                continue
+            problem = self._problem(splits)
+            search = entry.method.start(problem, samplers)
+            delay = FINAL_DELAY if numbers == [FINAL] and not entry.baseline else 0
+            tuning = Tuning(self._scheduler, search, space, splits, self._options, delay, refit)
+            self._tunings.append((tuning, [plan.sets.size(self._rows(n)) / problem.rows for n in numbers]))
+
+    def _rows(self, number: int) -> str:
+        return self._plan.final if number == FINAL else self._plan.outer[number].split.train
+
+    def _problem(self, splits: Sequence[Split]) -> Problem:
+        job, rarest = self._job, 1.0
+        if job.schema.task != "regression":
+            counts = np.bincount(job.y[job.sets[splits[0].train]].astype(np.intp))
+            rarest = float(counts[counts > 0].min() / counts.sum())
+        rows = round(fmean(job.sets.size(split.train) for split in splits))
+        return Problem(rows, job.x.shape[1], len(splits), rarest, self._clock and self._clock.left_for_tuning)
+
+    def _refit(self, entry: Entry, numbers: list[int], tuned: Tuned) -> None:
+        winner = tuned.winner
+        for number in numbers:
+            read = Read("model", None, winner.rounds)
+            if number != FINAL:
+                read = Read("predictions", self._plan.outer[number].split.test, winner.rounds)
+            seconds = 1.3 * winner.seconds / max(len(winner.fold_losses), 1)
+            self._refitting.append(seconds)
+            # The saved model is the longest fit, so it starts first.
+            priority = -2 if number == FINAL else -1
+            arrive = partial(self._arrive, entry, number, tuned, seconds)
+            self._scheduler.request([(Fit.of(self._rows(number), winner.params), read)], priority, arrive)
+
+    def _arrive(
+        self, entry: Entry, number: int, tuned: Tuned, seconds: float, readings: list[Reading]
+    ) -> None:
+        if readings[0].error:
+            raise RunError(f"The refit of the chosen candidate failed: {readings[0].error}")
+        self._refitting.remove(seconds)
+        entry.refits[number] = Refit(tuned, readings[0])
+
+    def _keep_time(self, now: bool = False) -> None:
+        clock = self._clock
+        if clock is None or self._end is None or not (now or monotonic() > self._checked + 0.02):
+            return
+        self._checked = monotonic()
+        live = [(tuning, sizes) for tuning, sizes in self._tunings if not tuning.ended]
+        known = [seconds for tuning, _ in live if (seconds := self._fit_seconds(tuning))]
+        if known:
+            refits = [(self._fit_seconds(t) or fmean(known)) * size for t, sizes in live for size in sizes]
+            slots = max(self._scheduler.workers.slots, 1)
+            expected = 1.15 * max((sum(refits) + sum(self._refitting)) / slots, *refits)
+            clock.reserve = min(expected, 0.7 * (self._end - self._began))
+        else:
+            clock.reserve = 0.4 * (self._end - self._began)
+        if not now and live and clock.left_for_tuning() <= 0:
+            self._scheduler.abandon_tuning()
+            for tuning, _ in live:
+                tuning.close()
+
+    @staticmethod
+    def _fit_seconds(tuning: Tuning) -> float:
+        """What a fit of the leader takes on a whole inner training set."""
+        leader = tuning.leader
+        if leader is None or leader.cut or leader.trial.rows:
+            return 0
+        return leader.seconds / len(leader.fold_losses)
+
+    def _progress(self) -> Progress:
+        tally, tunings = self._scheduler.tally, [tuning for tuning, _ in self._tunings]
+        losses = [t.leader.loss for t in tunings if t.leader and t.leader.loss is not None]
+        return Progress(
+            fits=tally.trained,
+            share=0.97 * fmean(min(t.progress, 1) for t in tunings),
+            best=min(losses, default=None),
+            seconds_left=None if self._end is None else max(self._end - monotonic(), 0),
+        )

@@ -1,0 +1,1 @@
+"""What a run found: its tables, its assessment, its model, and the folder that holds them."""

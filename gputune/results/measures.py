@@ -1,0 +1,68 @@
+"""The names of the measures, and how their values are written."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from gputune.metrics import Estimate
+
+# The measures on which two models are compared. Tests of many methods use the first.
+COMPARED = {
+    "binary": ("auc", "logloss", "brier"),
+    "multiclass": ("logloss", "brier"),
+    "regression": ("rmse", "mae"),
+}
+MEASURES = {
+    "auc": "AUC",
+    "pr_auc": "PR-AUC",
+    "logloss": "Log loss",
+    "brier": "Brier score",
+    "rmse": "RMSE",
+    "mse": "MSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "ici": "ICI",
+    "e50": "E50",
+    "e90": "E90",
+    "emax": "Emax",
+    "calibration_intercept": "Calibration intercept",
+    "calibration_slope": "Calibration slope",
+    "observed_expected": "Observed / expected",
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "f1": "F1",
+}
+HEADLINE = {"binary": ("auc", "ici"), "multiclass": ("logloss", "auc"), "regression": ("rmse", "r2")}
+BASELINES = {"default": "XGBoost's defaults", "linear": "a penalised linear model"}
+
+
+def measure_name(metric: str) -> str:
+    return MEASURES.get(metric.replace("-", "_"), metric)
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:,.1f}" if abs(value) >= 100 else f"{value:.4f}" if abs(value) >= 1e-3 else f"{value:.2g}"
+
+
+def interval(estimate: Mapping[str, Any] | None) -> str:
+    if not estimate or estimate["low"] is None:
+        return number(estimate["value"] if estimate else None)
+    return f"{number(estimate['value'])} ({number(estimate['low'])} to {number(estimate['high'])})"
+
+
+def p_value(p: float | None) -> str:
+    return "–" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def settings(params: Mapping[str, Any]) -> str:
+    return " ".join(f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in params.items())
+
+
+def estimates_json(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
+    return {name: asdict(estimate) for name, estimate in estimates.items()}
