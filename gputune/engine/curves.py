@@ -46,7 +46,7 @@ def score_of(trial: Trial, curves: Sequence[Reading], folds: int) -> Score:
     return replace(
         failed,
         loss=fmean(losses[:, best]),
-        fold_losses=tuple(losses[:, best].tolist()),
+        fold_losses=() if curves[0].cut else tuple(losses[:, best].tolist()),
         rounds=rounds[best],
         threshold=fmean(thresholds) if thresholds else None,
         complete=whole and len(curves) == folds and trial.rows is None and not trial.rough,

@@ -106,7 +106,7 @@ def prepare(command: str, source: Any, options: Options, methods: Sequence[Any])
 def _methods(
     methods: Sequence[Any], written: Space | None, options: Options, categories: bool
 ) -> tuple[Method, ...]:
-    spaces = [written or built_in(categories, grid=method == "grid") for method in methods]
+    spaces = [written or built_in(categories, method) for method in methods]
     chosen = tuple(
         Method(m, space, options.trials, options.seed) for m, space in zip(methods, spaces, strict=True)
     )

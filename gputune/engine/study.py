@@ -60,6 +60,7 @@ class Study:
         self._tunings: list[
             tuple[Tuning, list[float]]
         ] = []  # each with its refits' rows, in inner training sets
+        self._inner_rows: dict[Tuning, int] = {}
         self._refitting: list[float] = []  # the expected seconds of refits under way
         self._clock = None if end is None else Clock(end, lambda: scheduler.workers.slots)
         self._began = self._checked = monotonic()
@@ -95,9 +96,10 @@ class Study:
                 refit(Tuned((), untuned(space), (), 0, 0))
                 continue
             problem = self._problem(splits)
-            search = entry.method.start(problem, samplers)
+            search = entry.method.start(problem, samplers, self._options.select == "one-se")
             delay = FINAL_DELAY if numbers == [FINAL] and not entry.baseline else 0
             tuning = Tuning(self._scheduler, search, space, splits, self._options, delay, refit)
+            self._inner_rows[tuning] = problem.rows
             self._tunings.append((tuning, [plan.sets.size(self._rows(n)) / problem.rows for n in numbers]))
 
     def _rows(self, number: int) -> str:
@@ -151,13 +153,12 @@ class Study:
             for tuning, _ in live:
                 tuning.close()
 
-    @staticmethod
-    def _fit_seconds(tuning: Tuning) -> float:
+    def _fit_seconds(self, tuning: Tuning) -> float:
         """What a fit of the leader takes on a whole inner training set."""
-        leader = tuning.leader
-        if leader is None or leader.cut or leader.trial.rows:
+        leader, rows = tuning.leader, self._inner_rows[tuning]
+        if leader is None or leader.cut:
             return 0
-        return leader.seconds / len(leader.fold_losses)
+        return leader.seconds / len(leader.fold_losses) * rows / (leader.trial.rows or rows)
 
     def _progress(self) -> Progress:
         tally, tunings = self._scheduler.tally, [tuning for tuning, _ in self._tunings]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gputune.errors import InputError, did_you_mean
-from gputune.search.auto import auto_search
+from gputune.search.auto import Race
 from gputune.search.grid import Grid, grid_size
 from gputune.search.samplers import SAMPLERS, Samplers, Timed, method_of
 from gputune.search.seam import Problem, Score, Search, Staged, Trial
@@ -52,10 +52,10 @@ class Method:
             return GRID_IN_FLIGHT
         return method_of(self.method).in_flight
 
-    def start(self, problem: Problem, samplers: Samplers) -> Search:
+    def start(self, problem: Problem, samplers: Samplers, one_se: bool) -> Search:
         dimensions = self.space.dimensions
         if self.method == "auto":
-            return Staged(auto_search(self.space, problem, self.trials, self.seed))
+            return Staged(Race(self.space, problem, self.trials, self.seed, one_se).stages())
         if self.method == "grid" or not dimensions:
             return Sampled(self, Grid(dimensions, self.seed, shuffle=self.trials is not None), problem, False)
         sampler = samplers.open(self.method, dimensions, self.seed)

@@ -29,14 +29,19 @@ def select(scores: Iterable[Score], rule: str = "best") -> Score | None:
     fullest = max(map(_evidence, usable))
     usable = [s for s in usable if _evidence(s) == fullest]
     best = min(usable, key=loss_of)
-    if rule == "best" or len(best.fold_losses) < 2:
+    if rule == "best":
         return best
-    within = loss_of(best) + statistics.stdev(best.fold_losses) / math.sqrt(len(best.fold_losses))
+    within = loss_of(best) + one_standard_error(best)
     return min((s for s in usable if loss_of(s) <= within), key=lambda s: (complexity(s.params), s.loss))
 
 
-def _evidence(score: Score) -> tuple[bool, float, int]:
-    return score.complete, score.trial.rows or math.inf, len(score.fold_losses)
+def one_standard_error(score: Score) -> float:
+    folds = score.fold_losses
+    return statistics.stdev(folds) / math.sqrt(len(folds)) if len(folds) > 1 else 0
+
+
+def _evidence(score: Score) -> tuple[bool, bool, float, int]:
+    return score.complete, bool(score.fold_losses), score.trial.rows or math.inf, len(score.fold_losses)
 
 
 @dataclass(frozen=True)

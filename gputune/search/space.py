@@ -46,7 +46,7 @@ class Space:
         return written | self.fixed
 
 
-def built_in(categories: bool, grid: bool = False) -> Space:
+def built_in(categories: bool, method: object = None) -> Space:
     """Ranges that suit most tables. A grid gets a few candidates in place of them."""
     written: dict[str, Any] = {
         "learning_rate": {"low": 0.01, "high": 0.3, "log": True},
@@ -57,7 +57,9 @@ def built_in(categories: bool, grid: bool = False) -> Space:
         "reg_lambda": {"low": 0.01, "high": 100.0, "log": True},
         "reg_alpha": {"low": 0.001, "high": 10.0, "log": True},
     }
-    if grid:
+    if method == "auto":  # it screens with few bins, and keeps them where more do no better
+        written["max_bin"] = [64, 256]
+    if method == "grid":
         written = {
             "learning_rate": 0.05,
             "max_depth": [2, 4, 6, 8],

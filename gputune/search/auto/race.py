@@ -1,0 +1,179 @@
+"""Screens candidates cheaply, then scores the finalists in full.
+
+Screening trains at a high learning rate, with few bins, on few folds and, on a large table, on a sample of
+the rows. Only a finalist can win, and it is scored as it will be refitted, on every inner fold.
+"""
+
+import math
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+from time import monotonic
+from typing import TypeAlias, TypeVar
+
+from gputune.search.auto.field import Field
+from gputune.search.auto.priors import nearest
+from gputune.search.dimensions import Params
+from gputune.search.parameters import ROUNDS, complexity
+from gputune.search.seam import Problem, Score, Stages, Trial
+from gputune.search.selection import loss_of, one_standard_error
+from gputune.search.space import Space
+
+T = TypeVar("T")
+Step: TypeAlias = Generator[Sequence[Trial], list[Score], T]
+
+RATE, BINS = "learning_rate", "max_bin"
+TRIALS, MOST_TRIALS = 26, 1000  # by default; and when a time limit is the only budget
+OPENING, GENERATION = 8, 8
+SCREENING_RATE, SCREENING_BINS = 0.14, 64
+SCREENING_ROWS, SCREENING_EVENTS = 32_000, 800
+SCORED_ROWS = 4000  # screening takes enough folds to score about this many rows
+LONGEST = 1500  # rounds, beyond which a lower learning rate is not worth its time
+SCREENING_SHARE = 0.45  # of the work, or of a time limit
+
+
+class Race:
+    def __init__(self, space: Space, problem: Problem, trials: int | None, seed: int, one_se: bool) -> None:
+        self._space, self._problem, self._one_se = space, problem, one_se
+        self._timed = trials is None and problem.clock is not None
+        self._trials = MOST_TRIALS if self._timed else trials or TRIALS
+        dimensions = dict(space.dimensions)
+        # A learning rate can be traded for rounds only where the rounds are free.
+        self._rates = None if space.values(ROUNDS) else dimensions.pop(RATE, None)
+        self._bins = dimensions.pop(BINS, None)
+        self._rows = self._screening_rows()
+        self._field = Field(dimensions, self._rows or problem.rows, seed)
+        self._screening: Params = {}
+        if self._rates:
+            self._screening[RATE] = nearest(self._rates, SCREENING_RATE)
+        if self._bins:
+            self._screening[BINS] = nearest(self._bins, SCREENING_BINS)
+        self._stage = self._numbered = 0
+        self._began, self._work = monotonic(), 0.0
+
+    def _screening_rows(self) -> int | None:
+        rows = SCREENING_ROWS
+        while rows * self._problem.rarest < SCREENING_EVENTS or 16 * rows < self._problem.rows:
+            rows *= 2
+        return rows if 1.5 * rows < self._problem.rows else None
+
+    def stages(self) -> Stages:
+        if not self._field.dimensions or self._trials < 3:
+            self._field.opening(self._trials if self._field.dimensions else 1)
+            yield from self._finals(list(range(len(self._field.candidates))), self._bins and nearest(self._bins, 256))
+            return
+        finalists = 1 + self._trials // 50 if self._screening else 3
+        yield from self._screen(self._trials - (finalists + bool(self._bins) if self._screening else 0))
+        ranking = self._field.ranking()
+        if not ranking:
+            return
+        bins = yield from self._choose_bins(ranking[0])
+        if self._timed:
+            yield from self._finals_until_time(ranking, bins)
+        else:
+            yield from self._finals(list(dict.fromkeys(ranking[:finalists] + self._simplest(ranking))), bins)
+
+    def _screen(self, count: int) -> Step[None]:
+        field, problem = self._field, self._problem
+        few = min(problem.folds, 3, math.ceil(SCORED_ROWS * max(problem.folds - 1, 1) / problem.rows))
+        numbers = field.opening(min(OPENING, count))
+        while numbers:
+            yield from self._score(numbers, few, share=0.7 * len(numbers) / count)
+            if self._screening_is_over():
+                break
+            if len(field.candidates) % (3 * GENERATION) == 0 and len(field.candidates) < count:
+                yield from self._score(field.ranking()[:4], problem.folds)
+            numbers = field.neighbours(min(GENERATION, count - len(field.candidates)))
+        if not self._screening_is_over(grace=0.15):
+            yield from self._score(field.ranking()[:4], min(problem.folds, 2 * few + 1), share=0.3)
+
+    def _score(self, numbers: list[int], folds: int, share: float = 0) -> Step[None]:
+        known = self._field.scores
+        numbers = [n for n in numbers if n not in known or len(known[n].fold_losses) < folds]
+        trials = [Trial(n, self._params(n) | self._screening, folds, self._rows, rough=True) for n in numbers]
+        before = sum(known[n].seconds for n in numbers if n in known)
+        known.update(zip(numbers, (yield from self._run(trials, share * SCREENING_SHARE)), strict=True))
+        self._work -= before
+
+    def _run(self, trials: list[Trial], share: float = 0) -> Step[list[Score]]:
+        if not trials:
+            return []
+        self._stage += 1
+        scores = yield [replace(trial, stage=self._stage, share=share / len(trials)) for trial in trials]
+        self._work += sum(score.seconds for score in scores)
+        return scores
+
+    def _params(self, number: int) -> Params:
+        return self._space.fixed | self._field.candidates[number]
+
+    def _next_number(self) -> int:
+        self._numbered = max(self._numbered, len(self._field.candidates) if self._field.scores else 0) + 1
+        return self._numbered - 1
+
+    def _choose_bins(self, leader: int) -> Step[object]:
+        """The finalists keep the few bins of screening only where the leader does no better with more."""
+        if self._bins is None:
+            return None
+        coarse, fine = self._field.scores[leader], nearest(self._bins, 256)
+        if fine == self._screening[BINS] or self._rows or self._screening_is_over(grace=0.15):
+            return fine
+        trial = replace(coarse.trial, number=self._next_number(), params=coarse.trial.params | {BINS: fine})
+        (score,) = yield from self._run([trial])
+        return fine if loss_of(score) < loss_of(coarse) + 0.001 * abs(loss_of(coarse)) else self._screening[BINS]
+
+    def _simplest(self, ranking: list[int]) -> list[int]:
+        """For `--select one-se`: the two simplest candidates that may be within a standard error of the leader."""
+        if not self._one_se:
+            return []
+        scores, leader = self._field.scores, self._field.scores[ranking[0]]
+
+        def gap(n: int) -> float:
+            pairs = list(zip(scores[n].fold_losses, leader.fold_losses, strict=False))
+            return sum(a - b for a, b in pairs) / len(pairs)
+
+        near = [n for n in ranking if gap(n) <= one_standard_error(leader)]
+        return sorted(near, key=lambda n: complexity(scores[n].params))[:2]
+
+    def _finals(self, numbers: list[int], bins: object) -> Step[list[Score]]:
+        trials = []
+        for n in numbers:
+            params = self._params(n) | ({BINS: bins} if self._bins else {})
+            if self._rates:
+                params[RATE] = nearest(self._rates, float(f"{self._final_rate(n, len(numbers)):.2g}"))
+            trials.append(Trial(self._next_number() if self._screening else n, params))
+        return (yield from self._run(trials, 1 - SCREENING_SHARE))
+
+    def _finals_until_time(self, ranking: list[int], bins: object) -> Step[None]:
+        assert self._problem.clock is not None
+        for number in ranking[:20]:
+            began = monotonic()
+            yield from self._finals([number], bins)
+            if self._problem.clock() < 1.1 * (monotonic() - began):
+                return
+
+    def _final_rate(self, number: int, finalists: int) -> float:
+        """Lower is better but slower, and gains less the more rows there are. A larger budget buys a lower one."""
+        effort = (4 * TRIALS if self._timed else self._trials) / TRIALS
+        rate = min(0.02 * max(self._problem.rows / 10_000, 1) ** 0.4, 0.15) / math.sqrt(effort)
+        screened = self._field.scores.get(number)
+        if screened is None:
+            return rate
+        steps = screened.rounds * self._screening[RATE]
+        rate = max(rate, min(steps / (LONGEST * effort), SCREENING_RATE))
+        if self._problem.clock is not None:
+            # Finer bins and more rows make each round dearer, and more rows make a curve longer too.
+            growth = 1.5 * (self._problem.rows / (self._rows or self._problem.rows)) ** 1.25
+            fits = finalists * self._problem.folds + 2
+            seconds = fits * growth * screened.seconds / len(screened.fold_losses) * self._pace()
+            rate = max(rate, self._screening[RATE] * seconds / max(0.85 * self._problem.clock(), 1e-3))
+        return rate
+
+    def _pace(self) -> float:
+        """The seconds that pass for each second of this search's fits."""
+        return (monotonic() - self._began) / max(self._work, 1e-6)
+
+    def _screening_is_over(self, grace: float = 0) -> bool:
+        if self._problem.clock is None:
+            return False
+        spent = monotonic() - self._began
+        share = SCREENING_SHARE * min(1, 2 * (self._rows or self._problem.rows) / self._problem.rows)
+        return spent > (share + grace - 0.1) * (spent + self._problem.clock())
