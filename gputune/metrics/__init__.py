@@ -11,8 +11,8 @@ from gputune.metrics.scores import auc, brier, log_loss, pr_auc, score
 from gputune.metrics.thresholds import NetBenefit, Roc, at_threshold, best_threshold, net_benefit, roc_curve
 
 __all__ = [
-    "Band", "Calibration", "Confusion", "Difference", "Estimate", "Metric", "NetBenefit", "Predictions", "Roc",
-    "assess", "assess_classes", "at_threshold", "auc", "best_threshold", "bootstrap", "brier", "calibration",
-    "calibration_band", "check", "custom", "delong", "delong_test", "difference", "get_metric", "holm",
-    "log_loss", "net_benefit", "pr_auc", "roc_curve", "score",
+    "Band", "Calibration", "Confusion", "Difference", "Estimate", "Metric", "NetBenefit", "Predictions",
+    "Roc", "assess", "assess_classes", "at_threshold", "auc", "best_threshold", "bootstrap", "brier",
+    "calibration", "calibration_band", "check", "custom", "delong", "delong_test", "difference", "get_metric",
+    "holm", "log_loss", "net_benefit", "pr_auc", "roc_curve", "score",
 ]  # fmt: skip

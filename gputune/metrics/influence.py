@@ -59,7 +59,7 @@ def _unbiased(units: int) -> float:
 def _mean_of(estimates: list[Linear]) -> Linear:
     defined = [one for one in estimates if not isnan(one.value)] or estimates
     values, influences = zip(*defined, strict=True)
-    return Linear(sum(values) / len(defined), sum(influences) / len(defined))
+    return Linear(sum(values) / len(defined), np.mean(influences, axis=0))
 
 
 def _placements(y: np.ndarray, p: np.ndarray, mass: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Predictions together with how they were made, which is what an honest interval depends on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, get_args
 
@@ -35,7 +36,10 @@ class Predictions:
 
     def select(self, chosen: Array) -> "Predictions":
         """The predictions that a mask or an index picks, such as those of a subgroup."""
-        return replace(self, **{k: v[chosen] for k, v in vars(self).items() if np.ndim(v) > 0})
+        return self.with_arrays(lambda array: array[chosen])
+
+    def with_arrays(self, change: Callable[[Array], Array]) -> "Predictions":
+        return replace(self, **{k: change(v) for k, v in vars(self).items() if np.ndim(v) > 0})
 
 
 class Part(NamedTuple):
@@ -111,7 +115,7 @@ def check(predictions: Predictions) -> Predictions:
 
 def split(predictions: Predictions) -> tuple[list[Part], Design]:
     """The repeats, on the host, without the rows that have no weight. There may be none."""
-    given = replace(predictions, **{k: to_host(v) for k, v in vars(predictions).items() if np.ndim(v) > 0})
+    given = predictions.with_arrays(to_host)
     if given.weight is not None and not given.weight.all():
         given = given.select(given.weight > 0)
     rows = len(given.y)

@@ -78,9 +78,9 @@ def cells_of(x: Array) -> Array:
     xp, rows = module_of(x), len(x)
     starts = xp.flatnonzero(x[1:] != x[:-1]) + 1
     if len(starts) >= MOST_CELLS:
-        ends = np.clip([float(x[0]), float(x[-1])], 1e-15, 1 - 1e-15)
-        odds = np.geomspace(*ends / (1 - ends), MOST_CELLS // 5)
-        by_value = xp.asarray(np.r_[np.linspace(*ends, MOST_CELLS // 5), odds / (1 + odds)])
+        low, high = np.clip([float(x[0]), float(x[-1])], 1e-15, 1 - 1e-15)
+        odds = np.geomspace(low / (1 - low), high / (1 - high), MOST_CELLS // 5)
+        by_value = xp.asarray(np.r_[np.linspace(low, high, MOST_CELLS // 5), odds / (1 + odds)])
         ranks = 3 * MOST_CELLS // 5
         starts = xp.searchsorted(x, xp.concatenate([x[xp.arange(ranks) * rows // ranks], by_value]))
     return xp.unique(xp.concatenate([starts, xp.asarray([0, rows])]))
