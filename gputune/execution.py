@@ -8,6 +8,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+from gputune.engine.aftermath import aftermath
 from gputune.engine.devices import open_workers
 from gputune.engine.ledger import Ledger
 from gputune.engine.scheduler import Scheduler, Tally
@@ -19,9 +20,6 @@ from gputune.results.folder import LEDGER, claim
 from gputune.results.run import Run
 from gputune.results.summary import gather
 
-# Rough costs in seconds, by which a time limit sets aside what follows the last fit.
-RESULTS_A_ROW = 2e-6
-REPORT, REPORT_A_ROW, BASELINES_A_CELL = 2.0, 3e-5, 1e-6
 EXTRAS_SHARE = 0.25  # baselines and bootstrap intervals are left out when they would take more of the limit
 
 
@@ -93,12 +91,9 @@ def _time_plan(setup: Setup, began: float, draws: bool) -> tuple[bool, float | N
     limit, report = setup.options.time_limit, setup.options.report
     if limit is None:
         return report, None
-    rows = sum(setup.plan.sets.size(outer.split.test) for outer in setup.plan.outer)
-    rows = (rows + sum(len(table.y) for table in setup.external.values())) * len(setup.methods)
-    extras = min(rows, 500_000) * REPORT_A_ROW
-    affordable = report and extras + rows * setup.data.x.shape[1] * BASELINES_A_CELL < EXTRAS_SHARE * limit
-    after = 0.01 * limit + rows * RESULTS_A_ROW + affordable * extras
-    return affordable, began + limit - after - REPORT * draws
+    after = aftermath(setup)
+    affordable = report and after.intervals + after.defaults < EXTRAS_SHARE * limit
+    return affordable, began + limit - after.results - affordable * after.intervals - draws * after.drawing
 
 
 def _throughput(tally: Tally, slots: int, seconds: float) -> dict[str, Any]:

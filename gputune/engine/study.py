@@ -52,6 +52,15 @@ class Progress:
     seconds_left: float | None  # known only under a time limit
 
 
+def problem_of(job: Job, splits: Sequence[Split], clock: Clock | None) -> Problem:
+    rarest = 1.0
+    if job.schema.task != "regression":
+        counts = np.bincount(job.y[job.sets[splits[0].train]].astype(np.intp))
+        rarest = float(counts[counts > 0].min() / counts.sum())
+    rows = round(fmean(job.sets.size(split.train) for split in splits))
+    return Problem(rows, len(splits), rarest, clock.left_for_tuning if clock else None)
+
+
 class Study:
     def __init__(
         self, job: Job, plan: Plan, options: Options, scheduler: Scheduler, end: float | None = None
@@ -95,7 +104,7 @@ class Study:
             if not splits:
                 refit(Tuned((), untuned(space), (), 0, 0))
                 continue
-            problem = self._problem(splits)
+            problem = problem_of(self._job, splits, self._clock)
             search = entry.method.start(problem, samplers, self._options.select == "one-se")
             delay = FINAL_DELAY if numbers == [FINAL] and not entry.baseline else 0
             tuning = Tuning(self._scheduler, search, space, splits, self._options, delay, refit)
@@ -104,14 +113,6 @@ class Study:
 
     def _rows(self, number: int) -> str:
         return self._plan.final if number == FINAL else self._plan.outer[number].split.train
-
-    def _problem(self, splits: Sequence[Split]) -> Problem:
-        job, rarest = self._job, 1.0
-        if job.schema.task != "regression":
-            counts = np.bincount(job.y[job.sets[splits[0].train]].astype(np.intp))
-            rarest = float(counts[counts > 0].min() / counts.sum())
-        rows = round(fmean(job.sets.size(split.train) for split in splits))
-        return Problem(rows, job.x.shape[1], len(splits), rarest, self._clock and self._clock.left_for_tuning)
 
     def _refit(self, entry: Entry, numbers: list[int], tuned: Tuned) -> None:
         winner = tuned.winner

@@ -47,7 +47,6 @@ class Problem:
     """All that a search may know of its data. Every figure comes from its own training rows."""
 
     rows: int  # in an inner training set
-    columns: int
     folds: int
     rarest: float  # the share of the rarest class; 1 in regression
     clock: Callable[[], float] | None = None  # under a time limit: the seconds left for tuning

@@ -6,7 +6,7 @@ the rows. Only a finalist can win, and it is scored as it will be refitted, on e
 
 import math
 from collections.abc import Generator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from time import monotonic
 from typing import TypeAlias, TypeVar
 
@@ -31,6 +31,13 @@ LONGEST = 1500  # rounds, beyond which a lower learning rate is not worth its ti
 SCREENING_SHARE = 0.45  # of the work, or of a time limit
 
 
+@dataclass(frozen=True)
+class Phase:
+    fits: int
+    rows: int
+    params: Params  # those that all its candidates share
+
+
 class Race:
     def __init__(self, space: Space, problem: Problem, trials: int | None, seed: int, one_se: bool) -> None:
         self._space, self._problem, self._one_se = space, problem, one_se
@@ -47,6 +54,9 @@ class Race:
             self._screening[RATE] = nearest(self._rates, SCREENING_RATE)
         if self._bins:
             self._screening[BINS] = nearest(self._bins, SCREENING_BINS)
+        self._finalists = 1 + self._trials // 50 if self._screening else 3
+        self._screened = self._trials - (self._finalists + bool(self._bins) if self._screening else 0)
+        self._few = min(problem.folds, 3, math.ceil(SCORED_ROWS * max(problem.folds - 1, 1) / problem.rows))
         self._stage = self._numbered = 0
         self._began, self._work = monotonic(), 0.0
 
@@ -56,13 +66,20 @@ class Race:
             rows *= 2
         return rows if 1.5 * rows < self._problem.rows else None
 
+    def outline(self) -> tuple[Phase, Phase]:
+        """About what the screening and the finals will ask for."""
+        rows, folds = self._problem.rows, self._problem.folds
+        screened = self._screened * self._few + 4 * (min(folds, 2 * self._few + 1) - self._few) + folds
+        rate = {RATE: nearest(self._rates, self._final_rate(0, 1))} if self._rates else {}
+        screening = Phase(screened if self._field.dimensions else 0, self._rows or rows, self._screening)
+        return screening, Phase(self._finalists * folds, rows, rate)
+
     def stages(self) -> Stages:
         if not self._field.dimensions or self._trials < 3:
             self._field.opening(self._trials if self._field.dimensions else 1)
             yield from self._finals(list(range(len(self._field.candidates))), self._bins and nearest(self._bins, 256))
             return
-        finalists = 1 + self._trials // 50 if self._screening else 3
-        yield from self._screen(self._trials - (finalists + bool(self._bins) if self._screening else 0))
+        yield from self._screen(self._screened)
         ranking = self._field.ranking()
         if not ranking:
             return
@@ -70,11 +87,10 @@ class Race:
         if self._timed:
             yield from self._finals_until_time(ranking, bins)
         else:
-            yield from self._finals(list(dict.fromkeys(ranking[:finalists] + self._simplest(ranking))), bins)
+            yield from self._finals(list(dict.fromkeys(ranking[: self._finalists] + self._simplest(ranking))), bins)
 
     def _screen(self, count: int) -> Step[None]:
-        field, problem = self._field, self._problem
-        few = min(problem.folds, 3, math.ceil(SCORED_ROWS * max(problem.folds - 1, 1) / problem.rows))
+        field, problem, few = self._field, self._problem, self._few
         numbers = field.opening(min(OPENING, count))
         while numbers:
             yield from self._score(numbers, few, share=0.7 * len(numbers) / count)
