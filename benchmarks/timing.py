@@ -1,0 +1,30 @@
+"""Timing and printing, shared by the benchmarks."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def timed(work: Callable[..., T], *args: Any, **keywords: Any) -> tuple[float, T]:
+    start = time.perf_counter()
+    result = work(*args, **keywords)
+    return time.perf_counter() - start, result
+
+
+def print_header(*names: str) -> None:
+    print()
+    print_row(*names)
+    print_row(*["---"] * len(names))
+
+
+def print_row(*cells: Any) -> None:
+    """A line of a Markdown table, at once, so that a long benchmark shows how far it is."""
+    print("|", " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)
+
+
+def print_table(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    print_header(*names)
+    for row in rows:
+        print_row(*row)
