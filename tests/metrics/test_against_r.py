@@ -4,7 +4,7 @@ import pytest
 from gputune import metrics
 from gputune.arrays import to_host
 from gputune.metrics.loess import INDICES
-from tests.metrics.samples import R, moved, reference
+from tests.metrics.samples import R, calibrated, moved, reference
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -71,3 +71,14 @@ def test_with_few_values_the_gaps_are_those_of_their_rates(xp, levels):
     y = np.random.default_rng(0).random(len(p)) < 0.2 + p / 2
     gaps = [abs(y[p == value].mean() - value) for value in p]
     assert metrics.calibration(*moved(xp, y, p)).ici == pytest.approx(np.mean(gaps), abs=0.005)
+
+
+@pytest.mark.parametrize("rows", [20, 37, 1000])
+def test_weighted_curves_equal_those_of_the_fortran_that_r_uses(rows):
+    loess = pytest.importorskip("skmisc.loess").loess
+    y, p = calibrated(rows)
+    weight = np.random.default_rng(1).uniform(0.1, 1, rows)
+    smoother = loess(p, y.astype(float), weights=weight)
+    smoother.fit()
+    gaps, found = np.abs(smoother.outputs.fitted_values - p), metrics.calibration(y, p, weight)
+    assert (found.ici, found.emax) == close((np.average(gaps, weights=weight), gaps.max()))
