@@ -4,9 +4,12 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from gputune.search.dimensions import Choice, Dimensions
+from gputune.search.parameters import ROUNDS
+from gputune.search.space import Space
 
 if TYPE_CHECKING:
     import optuna
@@ -43,6 +46,28 @@ def trial_table(entries: "Sequence[Entry]", plan: "Plan", sign: int) -> pd.DataF
 
 def _cell(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, Mapping | list) else value
+
+
+def search_results(trials: pd.DataFrame, space: Space, maximise: bool) -> tuple[dict[str, Any], int | None]:
+    """The final search as scikit-learn's `cv_results_`, where more is better, and the winner's index in it.
+    Trials that left a race early rank after those scored in full."""
+    trials, sign = trials[trials["search"] == FINAL_SEARCH], 1 if maximise else -1
+    names = list(dict.fromkeys([*space.dimensions, *([] if ROUNDS in space.fixed else [ROUNDS])]))
+    values = trials.reindex(columns=names).convert_dtypes().to_dict("index").values()
+    params = [{name: value for name, value in row.items() if not pd.isna(value)} for row in values]
+    folds = sign * pd.DataFrame(trials["fold_scores"].tolist(), dtype=float)
+    mean, complete = sign * trials["score"].to_numpy(float), trials["complete"].to_numpy(bool)
+    standing = pd.Series(zip(~complete, np.nan_to_num(-mean, nan=np.inf), strict=True))
+    results = {
+        "params": params,
+        **{f"param_{name}": np.array([p.get(name) for p in params], object) for name in names},
+        **{f"split{k}_test_score": folds[k].to_numpy() for k in folds},
+        "mean_test_score": mean,
+        "std_test_score": folds.std(axis=1, ddof=0).to_numpy(),
+        "rank_test_score": standing.rank(method="min").to_numpy(np.int32),
+        "complete": complete,
+    }
+    return results, next(iter(np.flatnonzero(trials["selected"]).tolist()), None)
 
 
 def to_study(trials: pd.DataFrame, dimensions: Dimensions, maximise: bool) -> "optuna.Study":
