@@ -1,4 +1,4 @@
-"""One column's cells, and what they mean: numbers, dates or levels. Text is judged once per distinct value."""
+"""What a column's cells mean: numbers, dates or levels. Each distinct text is judged once."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,7 +17,7 @@ from gputune.errors import InputError
 MISSING = ("", "?", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NaT", "NULL", "null")
 _TRUTH = "^(?i:true|false)$"
 _MONEY_OR_SHARE = r"^-?[$€£] ?-?\d[\d., ]*$|^-?\d[\d., ]*\pZ?[%$€£]$"
-_WITH_UNIT = r"^-?\d[\d.,]* ?[\pL/°]{1,8}$|^\(\d[\d.,]*\)$"
+_WITH_UNIT = r"^-?\d[\d.,]* ?[\pL/°]{1,8}$|^\(\d[\d.,]*\)$|^\d[\d.,]*-$"
 _FEW_LEVELS = 12  # more distinct values than this, such as "70 kg", are measurements
 
 
@@ -150,6 +150,11 @@ class Cells:
                     ", where the mark could set off decimals or thousands. Save the table with decimal "
                     "points and no thousands separators.",
                 )
+        if marks == {","} and self._decimals == {"."}:
+            self.refuse(
+                self.per_row(~self._fits["."]),
+                ", but the table has decimal points. Use them here too, or name it with --categorical.",
+            )
         return to_numbers(self.texts, max(marks))
 
     def _dates(self) -> np.ndarray | None:
@@ -189,7 +194,7 @@ class Cells:
         if (dressed | self._numeric).mean() > 0.9:
             self.refuse(
                 self.per_row(dressed),
-                ", a number with a unit. Save the column as plain numbers, or name it with --categorical.",
+                ", which is not a plain number. Remove units and the like, or name it with --categorical.",
             )
 
 

@@ -42,7 +42,7 @@ class Dataset:
 
     def describe(self) -> list[str]:
         """What was understood, a line each. The last lines are the notices."""
-        kinds = Counter(column.kind for column in self.schema.columns)
+        kinds: Counter[str] = Counter(column.kind for column in self.schema.columns)
         plurals = {"number": "numbers", "category": "categories", "date": "dates"}
         mix = ", ".join(counted(kinds[kind], kind, plural) for kind, plural in plurals.items() if kinds[kind])
         size = counted(len(self.y), "row")

@@ -4,11 +4,13 @@ import codecs
 import csv
 import io
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -39,20 +41,21 @@ def read_delimited(path: Path, request: Request) -> Table:
     names = rows[header]
     if body and all(len(row) == len(names) + 1 and not row[-1].strip() for row in body[:-1] or body):
         names = [*names, ""]  # every line but the header ends with a delimiter
+    elif body and len(body[0]) == len(names) - 1 and not names[-1].strip():
+        names = names[:-1]  # only the header does
     names = column_names(names)
     layout = _Layout(path, request.encoding, delimiter, escape, ends[header], len(names))
 
-    sample = [[cell.strip() for cell in row] for row in body if len(row) == len(names)]
-    decimals = decimal_marks(pa.array(list({cell for row in sample for cell in row}), pa.string()))
+    sample = zip([""] * len(names), *(row for row in body if len(row) == len(names)), strict=True)
+    seen = [{cell.strip() for cell in set(column)}.difference(MISSING) for column in sample]
+    decimals = _decimals(pa.array(list(set().union(*seen)), pa.string()), delimiter)
     as_text = {tidy(name) for name in request.as_text}
-    types = [
-        _TEXT if name in as_text else _type_of({row[i] for row in sample}, decimals)
-        for i, name in enumerate(names)
-    ]
-    try:
-        columns = layout.parse(types)
-    except pa.ArrowInvalid:  # an odd cell or line further down, which the slower reading can name
-        columns = layout.parse_as_text()
+    columns = layout.read(
+        [
+            _TEXT if name in as_text else _type_of(s, decimals, request.precise)
+            for name, s in zip(names, seen, strict=True)
+        ]
+    )
     layout.check_quotes(names, columns)
     return sheet_table(path.name, names, columns, rows[:header], decimals)
 
@@ -72,7 +75,7 @@ def _top(path: Path, encoding: str) -> str:
 
 def _dialect(top: str) -> tuple[str, str]:
     """The delimiter and the escape character. DuckDB sees only a copy of the first lines, never the user's
-    path, and skips odd lines only while it works these out."""
+    path, and reads none of the data."""
     import duckdb
 
     lines = [line for line in islice(io.StringIO(top, newline=None), 100) if line.strip()]
@@ -80,22 +83,46 @@ def _dialect(top: str) -> tuple[str, str]:
     with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=offline | {"threads": 1}) as db:
         copy = Path(folder, "top.csv")
         copy.write_text("".join(lines), encoding="utf-8")
-        query = """SELECT Delimiter, Escape FROM sniff_csv(?, header=false, all_varchar=true, quote='"',
-                   comment='', ignore_errors=true)"""
-        try:
-            delimiter, escape = db.execute(query, [str(copy)]).fetchall()[0]
-        except duckdb.Error as error:
-            raise csv.Error("its lines do not form a table") from error
-    return delimiter, escape if escape == "\\" else ""
+        # One broken line makes a table look like one column. The lenient look lets the error name that line.
+        for rules in ("quote='\"'", "quote='', ignore_errors=true"):
+            query = f"""SELECT Delimiter, Escape, len(Columns)
+                        FROM sniff_csv(?, header=false, all_varchar=true, comment='', {rules})"""
+            with suppress(duckdb.Error):
+                delimiter, escape, width = db.execute(query, [str(copy)]).fetchall()[0]
+                if width > 1:
+                    return delimiter, escape if escape == "\\" else ""
+    return ",", ""
 
 
-def _type_of(sample: set[str], decimals: frozenset[str]) -> pa.DataType:
+def _decimals(texts: pa.Array, delimiter: str) -> frozenset[str]:
+    """The decimal marks that the file may use. With both, a cell such as 1.500 is refused."""
+    marks = decimal_marks(texts)
+    if delimiter == "," and "." in marks:
+        return frozenset(".")
+    if delimiter == ";" and not marks and matches(texts, r"^-?\d+\.\d+$").any():
+        return frozenset(".,")
+    return marks
+
+
+def _type_of(sample: set[str], decimals: frozenset[str], precise: bool) -> pa.DataType:
     """Plain numbers are parsed as they are read; all else is kept as text, to be judged later."""
-    texts = pa.array(list(sample.difference(MISSING)), pa.string())
+    if sample and not precise and sample <= {"0", "1"}:
+        return pa.int8()
+    texts = pa.array(list(sample), pa.string())
     plain = r"^-?\d*\.?\d+([eE][-+]?\d+)?$"
     if not len(texts) or "," in decimals or not matches(texts, plain).all():
         return _TEXT
-    return pa.float64() if matches(texts, r"^-?\d{7}").any() else pa.float32()
+    return pa.float64() if precise or matches(texts, r"^-?\d{7}").any() else pa.float32()
+
+
+def _joined(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
+    """Each column of numbers in one piece that NumPy can view, so that it is never held twice."""
+    for i, column in enumerate(columns):
+        if column.type != _TEXT:
+            whole = column.combine_chunks()
+            columns[i] = pa.chunked_array([whole if whole.type == pa.int8() else whole.fill_null(np.nan)])
+    pa.default_memory_pool().release_unused()
+    return columns
 
 
 @dataclass(frozen=True)
@@ -107,7 +134,15 @@ class _Layout:
     skip: int
     width: int
 
-    def parse(self, types: list[pa.DataType], on_odd_line: Any = None) -> list[pa.ChunkedArray]:
+    def read(self, types: list[pa.DataType]) -> list[pa.ChunkedArray]:
+        """The columns in the types that the top of the file suggests, or wider ones if the rest differs."""
+        wider = [pa.float32() if kind == pa.int8() else kind for kind in types]
+        for attempt in (types, wider) if wider != types else (types,):
+            with suppress(pa.ArrowInvalid):
+                return _joined(self._parse(attempt))
+        return self._parse_as_text()
+
+    def _parse(self, types: list[pa.DataType], on_odd_line: Any = None) -> list[pa.ChunkedArray]:
         keys = [str(i) for i in range(self.width)]
         reading = pyarrow.csv.ReadOptions(
             column_names=keys,
@@ -129,7 +164,7 @@ class _Layout:
         with pa.input_stream(self.path) as stream:
             return pyarrow.csv.read_csv(stream, reading, parsing, converting).columns
 
-    def parse_as_text(self) -> list[pa.ChunkedArray]:
+    def _parse_as_text(self) -> list[pa.ChunkedArray]:
         odd = []
 
         def on_odd_line(line: Any) -> str:
@@ -139,7 +174,7 @@ class _Layout:
             return "error"
 
         try:
-            return self.parse([_TEXT] * self.width, on_odd_line)
+            return self._parse([_TEXT] * self.width, on_odd_line)
         except pa.ArrowInvalid as error:
             if odd:
                 raise InputError(

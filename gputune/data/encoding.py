@@ -29,6 +29,8 @@ def encode(source: Any, schema: Schema, encoding: str = "utf-8") -> tuple[np.nda
             return np.array(matrix, np.float32, order="C"), ()
         table = replace(open_table(matrix, Request()), names=names)
     x, notices = encode_table(table, schema)
+    if empty := np.count_nonzero(np.isnan(x[np.isnan(x[:, 0])]).all(axis=1)):
+        notices += (f"Every predictor is missing in {counted(empty, 'row')}.",)
     return x, table.notices + notices
 
 
@@ -55,7 +57,7 @@ def encode_table(
 
 
 def match_levels(texts: Sequence[str], levels: Sequence[str]) -> np.ndarray:
-    """Each text's index among the levels, or -1. Failing its spelling, 1.0 matches 1 and TRUE matches True."""
+    """Each text's index among the levels, or -1. Where no spelling matches, 1.0 is 1 and TRUE is True."""
     exact = {level: i for i, level in enumerate(levels)}
     if all(text in exact for text in texts):
         return np.array([exact[text] for text in texts], np.int32)

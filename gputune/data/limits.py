@@ -5,6 +5,7 @@ from gputune.errors import InputError
 MAX_COLUMNS = 100_000
 MAX_LEVELS = 50_000
 MAX_CLASSES = 500
+MAX_SUBGROUPS = 200
 
 
 def check_limit(count: int, limit: int, owner: str, things: str, advice: str) -> None:

@@ -73,7 +73,7 @@ def load_external(source: Any, schema: Schema, options: TableOptions) -> Dataset
 
 def load_predictions(source: Any, outcome: str, predictions: list[str], options: TableOptions) -> Dataset:
     """Outcomes and given predictions. Here `x` holds the prediction columns, and `x` and `y` are float64."""
-    table = _open(source, outcome, options, predictions)
+    table = _open(source, outcome, options, precise=True)
     columns = {"target": (table, table.require(outcome, "--outcome")), **_roles(table, options)}
     names = [table.require(name, "--prediction") for name in predictions]
     if not names:
@@ -132,9 +132,11 @@ def _marks(options: TableOptions) -> tuple[str, ...]:
     return tuple(sorted({str(mark).strip() for mark in options.na}))
 
 
-def _open(source: Any, target: str, options: TableOptions, as_text: Sequence[str]) -> Table:
+def _open(
+    source: Any, target: str, options: TableOptions, as_text: Sequence[str] = (), precise: bool = False
+) -> Table:
     roles = [name for role in READERS if (name := getattr(options, role)) is not None]
-    return open_table(source, Request([target], [target, *roles, *as_text], options.encoding))
+    return open_table(source, Request([target], [target, *roles, *as_text], options.encoding, precise))
 
 
 def _roles(table: Table, options: TableOptions) -> _Columns:

@@ -24,7 +24,7 @@ def learn_outcome(cells: Cells, task: Task | None, positive: Any, n_predictions:
     name, (values, codes) = cells.name, cells.distinct
     if len(values) < 2:
         raise InputError(
-            f"The target {name!r} has only one class or value, {listed(cells.levels())}. It needs at least two."
+            f"The target {name!r} has one class or value, {listed(cells.levels())}. It needs at least two."
         )
     if values.dtype.kind == "M":
         raise InputError(f"The target {name!r} holds dates. It must hold labels or numbers.")
@@ -67,12 +67,14 @@ def _label(value: Any) -> Label:
 
 def _task_of(cells: Cells, n_predictions: int) -> Task:
     name, values = cells.name, cells.distinct[0]
+    if values.dtype == object and len(values) > 2 and cells.mostly_numbers:
+        advice = "Correct it, name it with --na if it marks a missing outcome, or say --task multiclass."
+        values = np.unique(cells.numbers(advice))
     if values.dtype == object:
         _check_words(cells)
+        return "binary" if len(values) == 2 else "multiclass"
     if len(values) == 2:
         return "binary"
-    if values.dtype == object:
-        return "multiclass"
     if (values != values.round()).any():
         return "regression"
     if len(values) == n_predictions or (cells.declared and len(values) <= _EITHER):
@@ -87,18 +89,13 @@ def _task_of(cells: Cells, n_predictions: int) -> Task:
 
 def _check_words(cells: Cells) -> None:
     """A slip in a label must not become a class of its own."""
-    words, codes = cells.distinct
     seen: dict[str, str] = {}
-    for word in words:
+    for word in cells.distinct[0]:
         if seen.setdefault(word.casefold(), word) != word:
             raise InputError(
                 f"The target {cells.name!r} has both {quoted(seen[word.casefold()])} and {quoted(word)}. "
                 "Spell them alike, or say --task multiclass if they differ."
             )
-    if len(words) > 2 and cells.mostly_numbers:
-        cells.numbers(
-            "Correct it, name it with --na if it marks a missing outcome, or say --task multiclass."
-        )
 
 
 def _event(cells: Cells, positive: Any) -> int:

@@ -14,7 +14,7 @@ _MOST_LEVELS = 12
 
 def profile(dataset: Dataset) -> list[dict[str, Any]]:
     """For each predictor: `name`, `kind` and the `missing` share; then `mean` and `sd` (dates in days since
-    1970), or `n_levels`, the commonest `levels` as {level, share}, and the pooled share of the `other` ones."""
+    1970), or `n_levels`, the commonest `levels` as {level, share}, and the share of all `other` ones."""
     summary, entries = _summarise(dataset), []
     for i, column in enumerate(dataset.schema.columns):
         entry: dict[str, Any] = {"name": column.name, "kind": column.kind, "missing": summary.missing(i)}
@@ -32,7 +32,7 @@ def profile(dataset: Dataset) -> list[dict[str, Any]]:
 
 def case_mix(dataset: Dataset, external: Dataset) -> list[dict[str, Any]]:
     """For each predictor: `name`, `kind`, `mean`, `external_mean`, `missing`, `external_missing` and the
-    standardised `difference`. For a category the means are the shares of `level`, its commonest in training."""
+    standardised `difference`. For a category the means are the shares of its commonest `level`."""
     ours, theirs, entries = _summarise(dataset), _summarise(external), []
     for i, column in enumerate(dataset.schema.columns):
         shown = _shown(ours.counts[i]) if column.kind == "category" else None

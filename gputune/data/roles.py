@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from gputune.data.cells import Cells
+from gputune.data.limits import MAX_SUBGROUPS, check_limit
 from gputune.errors import InputError
 
 
@@ -32,7 +33,8 @@ def times(cells: Cells) -> np.ndarray:
 
 
 def subgroups(cells: Cells) -> pa.Array:
-    codes = cells.distinct[1]
+    values, codes = cells.distinct
+    check_limit(len(values), MAX_SUBGROUPS, f"--subgroup {cells.name!r}", "levels", "Band its values first.")
     return pa.DictionaryArray.from_arrays(codes, pa.array(cells.levels(), pa.string()), mask=codes < 0)
 
 

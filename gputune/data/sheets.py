@@ -14,13 +14,21 @@ _TITLE_ROWS = 50  # how far down the header may be
 
 
 def find_header(name: str, rows: Sequence[Sequence[str]], expected: Sequence[str]) -> int:
-    """The first full row that names an expected column, or else the first full row."""
-    top = [{i: tidy(cell) for i, cell in enumerate(row) if cell.strip()} for row in rows[:_TITLE_ROWS]]
+    """The first full row, unless that is a title or a note and a row of names holds an expected one."""
+    top = [{(i, tidy(cell)) for i, cell in enumerate(row) if cell.strip()} for row in rows[:_TITLE_ROWS]]
     if not any(top):
         raise InputError(f"{name} is empty.")
     widest, wanted = max(map(len, top)), set(map(tidy, expected))
-    full = [i for i, row in enumerate(top) if 2 * len(row) > widest]
-    return next((i for i in full if wanted.intersection(top[i].values())), full[0])
+    first_full = next(i for i, row in enumerate(top) if 2 * len(row) > widest)
+    named = [i for i, row in enumerate(top) if any(cell in wanted for _, cell in row)]
+    if first_full in named:
+        return first_full
+    for i in named:
+        # A row of data that happens to hold the name has numbers in it, or cells that other rows repeat.
+        repeated = any(top[i] & other for other in top[i + 1 :] + top[first_full + 1 : i])
+        if not repeated and not any(cell.lstrip("-")[:1].isdigit() for _, cell in top[i]):
+            return i
+    return first_full
 
 
 def column_names(header: Sequence[str]) -> list[str]:
@@ -38,12 +46,16 @@ def sheet_table(
     if titles := [text for row in above if (text := " ".join(row).strip())]:
         notices += (f"Skipped {counted(len(titles), 'line')} above the header, from {quoted(titles[0])}.",)
     n_rows = end = len(columns[0])
-    while end and not any(str(c[end - 1]).strip() for c in columns if c[end - 1].is_valid):
+    while end and all(_is_blank(column[end - 1].as_py()) for column in columns):
         end -= 1
     if 0 < end < n_rows:
         notices += (f"Skipped {counted(n_rows - end, 'empty row')} at the end of {name}.",)
         n_rows = end
     return Table(name, names, n_rows, lambda i: columns[i][:n_rows], False, decimals, notices)
+
+
+def _is_blank(cell: object) -> bool:
+    return not cell.strip() if isinstance(cell, str) else cell is None or cell != cell
 
 
 def read_excel(path: Path, request: Request) -> Table:
@@ -52,7 +64,10 @@ def read_excel(path: Path, request: Request) -> Table:
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+                for name in book.sheet_names
+            }
     except CalamineError as error:
         raise ValueError(error) from error
     filled = [name for name, rows in sheets.items() if rows] or list(sheets)
@@ -66,12 +81,9 @@ def read_excel(path: Path, request: Request) -> Table:
     columns = [pa.chunked_array([[row[i] for row in body]], pa.string()) for i in range(len(rows[header]))]
     typed = {cell for row in sheets[chosen][header + 1 :] for cell in row if isinstance(cell, str)}
     decimals = decimal_marks(pa.array(list(typed), pa.string()))
+    decimals |= {"."} if decimals else set()  # as the cells that hold true numbers are written here
     return sheet_table(path.name, column_names(rows[header]), columns, rows[:header], decimals, notices)
 
 
 def _text(cell: object) -> str:
-    if not isinstance(cell, float):
-        return str(cell)
-    # The exponent keeps a number such as 1.234 from ever being read as thousands.
-    text = repr(cell)
-    return str(int(cell)) if cell.is_integer() else text + "e0" * (text[-4:-3] == "." and "e" not in text)
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

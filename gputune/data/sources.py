@@ -19,6 +19,8 @@ from gputune.data.sheets import read_excel
 from gputune.data.table import Request, Table
 from gputune.errors import InputError, did_you_mean
 
+_SMALL_BYTES = 1 << 28
+
 
 def open_table(source: Any, request: Request) -> Table:
     if isinstance(source, str | os.PathLike):
@@ -101,7 +103,7 @@ def _from_frame(source: Any) -> Table:
     import narwhals as nw
 
     try:
-        frame = nw.from_native(source)
+        frame = nw.from_native(pa.table(source) if isinstance(source, pa.RecordBatch) else source)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"Cannot read a {type(source).__name__} as a table. Pass a path, a pandas, Polars, Arrow or cuDF "
@@ -116,20 +118,33 @@ def _read_columnar(path: Path, form: str) -> Table:
     import pyarrow.dataset as ds
     from pyarrow.fs import LocalFileSystem
 
-    local = str(path.resolve())
-    files = ds.dataset(local, format=form, filesystem=LocalFileSystem(), partitioning="hive")
-    if any(set(part.physical_schema.names) - set(files.schema.names) for part in files.get_fragments()):
+    where = {"format": form, "filesystem": LocalFileSystem(), "partitioning": "hive"}
+    files = ds.dataset(str(path.resolve()), **where)
+    schemas = [part.physical_schema for part in files.get_fragments()]
+    if len({frozenset(schema.names) for schema in schemas}) > 1:
         raise InputError(f"The files in {path.name} do not all have the same columns.")
+    if any(schema != schemas[0] for schema in schemas):  # such as whole numbers in one file only
+        common = pa.unify_schemas([files.schema, *schemas], promote_options="permissive")
+        files = ds.dataset(str(path.resolve()), common, **where)
     names = files.schema.names
     saved = (files.schema.pandas_metadata or {}).get("columns", ())
     categories = {column["field_name"] for column in saved if column["pandas_type"] == "categorical"}
+    n_rows = files.count_rows()
+    # Columns wider than float32 are read one at a time, unless the table is small.
+    row_bytes = sum(t.bit_width // 8 if pa.types.is_primitive(t) else 16 for t in files.schema.types)
+    at_once = row_bytes <= 4 * len(names) or row_bytes * n_rows < _SMALL_BYTES
+    whole = files.to_table(batch_size=n_rows + 1) if at_once else None
 
     def read(i: int) -> Any:
-        with _reading(path):
-            column = files.to_table([names[i]], use_threads=False, batch_size=1 << 24).column(0)
+        if whole is not None:
+            column = whole.column(i)
+        else:
+            with _reading(path):
+                only = {names[i]: ds.field(names[i])}
+                column = files.to_table(only, use_threads=False, batch_size=n_rows).column(0)
         return column.dictionary_encode() if names[i] in categories else column
 
-    return Table(path.name or "table", names, files.count_rows(), read)
+    return Table(path.name or "table", names, n_rows, read)
 
 
 def _read_statistical(path: Path, request: Request) -> Table:
@@ -173,8 +188,8 @@ def _reading(path: Path) -> Iterator[None]:
         raise
     except UnicodeError:
         raise InputError(
-            f"The text in {path.name} is in another encoding. Name it with --encoding, such as cp1252 or "
-            "utf-16, or save the file as UTF-8."
+            f"{path.name} is not text in the expected encoding. Name its encoding with --encoding, such as "
+            "cp1252 or utf-16, or save it as CSV UTF-8."
         ) from None
-    except (OSError, ValueError, EOFError, csv.Error, struct.error, pa.ArrowNotImplementedError) as error:
+    except (OSError, ValueError, EOFError, csv.Error, struct.error, pa.ArrowException) as error:
         raise InputError(f"Cannot read {path.name}: {str(error).strip().splitlines()[0]}") from error

@@ -27,6 +27,7 @@ class Request:
     expected: Sequence[str] = ()  # the header is the first row that holds one of these names
     as_text: Sequence[str] = ()  # columns whose cells must arrive as they were written
     encoding: str = "utf-8"
+    precise: bool = False  # whether numbers need more than float32
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """Counts and lists as messages give them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
+def counted(count: Any, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 

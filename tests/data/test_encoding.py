@@ -1,0 +1,84 @@
+"""Tables that meet a finished model."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from gputune.data import encode, load_external
+from gputune.errors import InputError
+from gputune.options import TableOptions
+from tests.data.tables import clinic, load, load_column, load_outcome, saved
+
+NAN = np.nan
+
+
+def test_columns_are_matched_by_name():
+    frame = clinic()
+    dataset = load(frame)
+    x, notices = encode(frame[frame.columns[::-1]].assign(extra=[[1]] * 60), dataset.schema)
+    assert_array_equal(x, dataset.x)
+    assert notices == ()
+    with pytest.raises(InputError, match=r"lacks 2 columns .*'cost', 'site'\. Did you mean 'Cost'"):
+        encode(frame.drop(columns="site").rename(columns={"cost": "Cost"}), dataset.schema)
+
+
+def test_one_row_alone_means_what_it_did_in_the_table(tmp_path):
+    frame = clinic(12)
+    dataset = load(frame)
+    for row in range(12):
+        path = saved(tmp_path, frame[row : row + 1].to_csv(index=False))
+        assert_array_equal(encode(path, dataset.schema)[0][0], dataset.x[row])
+
+
+def test_a_new_level_is_missing_and_counted():
+    x, (notice, _) = encode({"a": [1, 3, 1, None]}, load_column([2, 3], categorical="a").schema)
+    assert_array_equal(x[:, 0], [NAN, 1, NAN, NAN])
+    assert "'a'" in notice and "2 rows" in notice and "'1'" in notice
+
+
+@pytest.mark.parametrize(
+    ("trained", "later", "codes"),
+    [
+        ([1, 2], [2.0, 1.0], [1, 0]),
+        ([1, 2], ["2.0", " 1"], [1, 0]),
+        (["01", "02"], [2, 1], [1, 0]),
+        ([1, 2], [None, None], [NAN, NAN]),
+        (["u", "v"], [NAN, NAN], [NAN, NAN]),
+        ([False, True], ["TRUE", "0"], [1, 0]),
+        (["250.1", "250.10", "V5"], ["250.10", "250.1"], [1, 0]),
+    ],
+)
+def test_the_training_schema_decides_the_type(trained, later, codes):
+    assert_array_equal(encode({"a": later}, load_column(trained, categorical="a").schema)[0][:, 0], codes)
+
+
+def test_a_file_of_one_column_keeps_its_blank_rows(tmp_path):
+    schema = load_column([1, 2], na="-9").schema
+    assert_array_equal(encode(saved(tmp_path, "a\n1\n\n-9\n4\n"), schema)[0][:, 0], [1, NAN, NAN, 4])
+    assert_array_equal(encode(saved(tmp_path, ",a\n0,7\n1,8\n"), schema)[0][:, 0], [7, 8])
+
+
+@pytest.mark.parametrize(
+    ("trained", "later", "message"),
+    [
+        ([1, 2], {"a": [1, np.inf]}, "'a' has inf in row 2"),
+        ([1, 2], np.array([[NAN], [1e39]]), r"'a' has 1e\+39 in row 2"),
+        ([1, 2], {"a": ["low", "high"]}, "'low' in row 1, which is not a number"),
+        ([1, 2], np.zeros((2, 3)), "has 3 columns, and the model takes 1"),
+        (["2024-01-01"] * 2, {"a": [45292, 45293]}, "45292 in row 1, which is not a date"),
+    ],
+)
+def test_what_the_model_cannot_take_is_refused(trained, later, message):
+    with pytest.raises(InputError, match=message):
+        encode(later, load_column(trained).schema)
+
+
+def test_an_external_table_follows_the_training_labels():
+    schema = load_outcome(["<30", ">30", "NO"], positive="<30").schema
+    table = {"y": ["NO", None, "<30", "<30"], "a": [5, 6, 7, 8], "w": [1, 1, 2, 3]}
+    external = load_external(table, schema, TableOptions(weight="w", group="patient", folds="f"))
+    assert (external.y.tolist(), external.x[:, 0].tolist()) == ([0, 1, 1], [5, 7, 8])
+    assert external.weight.tolist() == [1, 2, 3] and external.group is None
+    assert "--group does not apply" in external.notices[1]
+    with pytest.raises(InputError, match="'no' in row 2, which is none of the model's labels"):
+        load_external({"y": ["NO", "no"], "a": [1, 2]}, schema, TableOptions())
