@@ -60,7 +60,7 @@ def _measure(work: Callable[[Path], object], path: Path) -> Cost:
 
 def measure(work: Callable[[Path], object], path: Path, repeats: int) -> Cost:
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__spec__.name])
+    context.set_forkserver_preload(["pandas", "xgboost", "gputune.data"])
     with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
         costs = list(pool.map(_measure, [work] * repeats, [path] * repeats))
     return min(costs, key=lambda cost: cost.seconds)

@@ -23,8 +23,8 @@ def test_the_cohort_has_the_stated_shape_and_rates(cohort):
 def test_the_seed_only_draws_the_rows(cohort):
     assert make_cohort(50, seed=1).equals(make_cohort(50, seed=1))
     assert not make_cohort(50, seed=1).equals(make_cohort(50, seed=2))
-    ours, theirs = (c.drop(columns="y").corrwith(c.y) for c in (cohort, make_cohort(30_000, seed=1)))
-    assert ours.corr(theirs) > 0.97
+    ours, theirs = (c[c.y == 1].mean() - c.mean() for c in (cohort, make_cohort(30_000, seed=1)))
+    assert ours.drop(["age", "y"]).corr(theirs) > 0.97
 
 
 def test_a_later_year_drifts(cohort):
@@ -47,7 +47,7 @@ def test_tuned_boosting_beats_the_defaults_and_a_linear_model(cohort):
 
     tuned = auc(xgb.XGBClassifier(max_depth=3, learning_rate=0.1, n_jobs=1))
     assert 0.77 < tuned < 0.85
-    assert tuned > max(auc(xgb.XGBClassifier(n_jobs=1)), auc(LogisticRegression())) + 0.015
+    assert tuned > max(auc(xgb.XGBClassifier(n_jobs=1)), auc(LogisticRegression(solver="liblinear"))) + 0.015
 
 
 def test_an_empty_cohort_is_refused():

@@ -66,10 +66,12 @@ def _numbers_rows(name: str, values: np.ndarray) -> bool:
     """Whole numbers that all differ, and that either have no gaps or are named as an identifier is."""
     if len(values) < _ENOUGH or len(set(values[:_ENOUGH].tolist())) < _ENOUGH:
         return False
-    gapless = float(values.max()) - float(values.min()) == len(values) - 1
-    if not (gapless or _ID_NAME.search(name)) or (values != values.round()).any():
+    if _ID_NAME.search(name):
+        values = values[~np.isnan(values)]
+    elif float(values.max()) - float(values.min()) != len(values) - 1:
         return False
-    return bool(np.diff(np.sort(values)).all())
+    whole = np.isfinite(values).all() and (values == values.round()).all()
+    return bool(len(values) >= _ENOUGH and whole and np.diff(np.sort(values)).all())
 
 
 def _repeated_identifier(name: str, values: np.ndarray) -> str | None:

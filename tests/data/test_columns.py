@@ -114,7 +114,8 @@ def test_the_order_of_rows_changes_no_code(order):
 
 def test_identifiers_are_left_out_with_a_notice():
     order = np.random.default_rng(0).permutation(60)
-    extra = {"name": [f"P{i}" for i in order], "n": order + 1, "patient_id": 7 * order, "income": 7 * order}
+    extra = {"name": [f"P{i}" for i in order], "n": order + 1, "income": 7 * order}
+    extra["patient_id"] = np.where(order == 5, NAN, 7 * order)
     dataset = load(clinic().assign(**extra))
     assert [notice.split("'")[1] for notice in dataset.notices] == ["name", "n", "patient_id"]
     assert dataset.schema.columns[-1].name == "income"
