@@ -154,7 +154,7 @@ class _TunedXGB(BaseEstimator):
             raise InputError("Only NaN marks a missing value here. Replace the other mark in X with NaN.")
         if self.param_distributions is None:
             categories = any(column.kind == "category" for column in data.schema.columns)
-            return built_in(categories, grid=self.method == "grid").to_json() | fixed if fixed else None
+            return built_in(categories, self.method).to_json() | fixed if fixed else None
         if not isinstance(self.param_distributions, Mapping):
             raise InputError("param_distributions must be one dict, of XGBoost's parameter names.")
         return fixed | dict(self.param_distributions)

@@ -1,7 +1,7 @@
 """Scores anyone's predictions, and compares two sets of them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -28,10 +28,13 @@ def evaluate(
     blocks = [to_host(q) for q in (p, other) if q is not None]
     roles = {name: to_host(v) for name, v in (("weight", weight), ("group", group)) if v is not None}
     columns = {"y": to_host(y), **roles}
+    paired: set[str] = set()  # those that have a column for each of two classes
     for name, block in zip(("p", "other"), blocks, strict=False):
         if block.ndim not in (1, 2):
             raise InputError(f"{name} must be a vector, or have a column for each class.")
-        block = block[:, -1] if block.ndim == 2 and block.shape[1] <= 2 else block
+        if block.ndim == 2 and block.shape[1] <= 2:
+            paired |= {name} if block.shape[1] == 2 else set()
+            block = block[:, -1]
         columns |= {name: block} if block.ndim == 1 else {f"{name}[{k}]": c for k, c in enumerate(block.T)}
     if len({np.shape(values) for values in columns.values()}) > 1:
         lengths = ", ".join(f"{name} has {np.size(values):,}" for name, values in columns.items())
@@ -43,6 +46,10 @@ def evaluate(
     data = load_predictions(columns, "y", names, options)
     if len(data.y) < len(columns["y"]):
         raise InputError(f"y is missing or NaN in {len(columns['y']) - len(data.y):,} row(s).")
+    if paired and data.schema.event != max(
+        data.schema.labels, default=None
+    ):  # the event's column is the first
+        data = replace(data, x=np.where([name in paired for name in names], 1 - data.x, data.x))
     return measure(data, options, replicates, device)
 
 

@@ -80,7 +80,7 @@ def parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "--out", metavar="FILE", help="a CSV or .parquet file (default: CSV on standard output)"
     )
-    add_options(predict, ["encoding"])
+    add_options(predict, ("na", "encoding"))
 
     evaluate = command("evaluate", "scoring:evaluate", "score anyone's predictions, or compare two", "JSON")
     evaluate.add_argument("data", metavar="FILE", help="a table of outcomes and predictions")

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -19,7 +20,9 @@ def predict(args: Namespace) -> None:
         raise InputError(f"--out must name a file in a folder that exists, not {out}.")
     if out and out.resolve() == Path(args.data).resolve():
         raise InputError(f"--out {out} would overwrite the data. Name another file.")
-    x, notices = encode(args.data, run.schema, options_of(args).encoding)
+    options = options_of(args)
+    schema = replace(run.schema, na=(*run.schema.na, *(mark.strip() for mark in options.na)))
+    x, notices = encode(args.data, schema, options.encoding)
     for notice in notices:
         print(notice, file=sys.stderr)
     table = pa.table(prediction_columns(run.model.predict(x), run.schema))

@@ -35,18 +35,29 @@ def booster_settings(params: Params, schema: Schema, seed: int) -> Params:
         if isinstance(signs, Mapping):
             by_position = {_position(name, schema): sign for name, sign in signs.items()}
             signs = [by_position.get(i, 0) for i in range(len(schema.columns))]
-        settings["monotone_constraints"] = tuple(signs)
+        settings["monotone_constraints"] = _signs(signs, schema)
     if not isinstance(groups := params.get("interaction_constraints", ""), str):
         settings["interaction_constraints"] = json.dumps([[_position(c, schema) for c in g] for g in groups])
     return settings
+
+
+def _signs(signs: Any, schema: Schema) -> tuple[int, ...]:
+    if not isinstance(signs, list) or any(sign not in (-1, 0, 1) for sign in signs):
+        raise InputError("monotone_constraints takes -1, 0 or 1 for each column, such as {age = 1}.")
+    if len(signs) != len(schema.columns):
+        raise InputError(
+            f"monotone_constraints lists {len(signs)} signs, and there are {len(schema.columns)} predictors. "
+            "Give them by name, such as {age = 1}."
+        )
+    return tuple(map(int, signs))
 
 
 def _position(column: Any, schema: Schema) -> int:
     names = [c.name for c in schema.columns]
     if column in names:
         return names.index(column)
-    if isinstance(column, int) and 0 <= column < len(names):
-        return column
+    if str(column).isdecimal() and int(column) < len(names):  # a fit's JSON turns a position into text
+        return int(column)
     raise InputError(
         f"A constraint names {column!r}, which is no predictor.{did_you_mean(str(column), names)}"
     )

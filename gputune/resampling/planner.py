@@ -219,8 +219,18 @@ class _Planner:
     def _users_splits(self, splitter: Any) -> Iterator[Pair]:
         if hasattr(splitter, "split"):
             grouped = {} if self.data.group is None else {"groups": self.data.group}
-            splitter = splitter.split(self.data.x, self.data.y, **grouped)
-        return ((self.rows[train], self.rows[test]) for train, test in splitter)
+            return iter(splitter.split(self.data.x, self.data.y, **grouped))
+        return ((self._kept(train), self._kept(test)) for train, test in splitter)
+
+    def _kept(self, listed: Any) -> np.ndarray:
+        """Listed rows are numbered as in the user's table, which may also hold rows with no outcome."""
+        source, listed = self.data.rows, np.asarray(listed)
+        listed = np.flatnonzero(listed) if listed.dtype == bool else listed
+        if len(outside := listed[(listed < 0) | (listed > source[-1])]):
+            raise InputError(
+                f"A split lists row {outside[0]}, but the last row with an outcome is {source[-1]}."
+            )
+        return np.searchsorted(source, listed[np.isin(listed, source)])
 
     def _splits(self, pairs: Iterable[Pair]) -> tuple[Split, ...]:
         return tuple(self._split(pair, tunes=True) for pair in pairs)

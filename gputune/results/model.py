@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import xgboost as xgb
 
-from gputune.data import Column, Schema
+from gputune.data import Schema
 
 PROBABILITY = "probability_"
 
@@ -47,24 +47,32 @@ def labels_of(classes: np.ndarray, schema: Schema) -> pa.Array:
 
 
 def _with_levels(booster: xgb.Booster, schema: Schema) -> xgb.Booster:
-    """Fits train on bare codes. XGBoost learns levels only from a data frame, so they are taken from a model of
+    """Fits train on bare codes. XGBoost learns levels only from a data frame, so they are taken from models of
     one row. With them it recodes any frame that it is given, whatever categories that frame has."""
     import pandas as pd
 
-    row = {
-        str(i): pd.Categorical.from_codes([0], _levels(column)) if column.kind == "category" else [0.0]
-        for i, column in enumerate(schema.columns)
-    }
-    donor = xgb.train({"nthread": 1}, xgb.DMatrix(pd.DataFrame(row), [0], enable_categorical=True), 1)
-    saved, levels = (json.loads(b.save_raw("json")) for b in (booster, donor))
-    saved["learner"]["gradient_booster"]["model"]["cats"] = levels["learner"]["gradient_booster"]["model"][
-        "cats"
-    ]
+    levels = {i: c.levels or ("",) for i, c in enumerate(schema.columns) if c.kind == "category"}
+    numbers = {i: [int(v) for v in held] for i, held in levels.items() if all(map(_is_integer, held))}
+    blank = {str(i): [0.0] for i in range(len(schema.columns))}
+    # Text goes through Arrow: from pandas, XGBoost 3.2 garbles levels beyond ASCII. Only pandas takes integers.
+    texts = {str(i): pa.DictionaryArray.from_arrays([0], list(held)) for i, held in levels.items()}
+    cats = _learnt_levels(pa.table(blank | texts))
+    if numbers:
+        coded = {str(i): pd.Categorical.from_codes([0], held) for i, held in numbers.items()}
+        whole = _learnt_levels(pd.DataFrame(blank | coded))
+        for i in numbers:
+            ours, theirs = (slice(*found["feature_segments"][i : i + 2]) for found in (cats, whole))
+            cats["enc"][i], cats["sorted_idx"][ours] = whole["enc"][i], whole["sorted_idx"][theirs]
+    saved = json.loads(booster.save_raw("json"))
+    saved["learner"]["gradient_booster"]["model"]["cats"] = cats
     return xgb.Booster(model_file=bytearray(json.dumps(saved).encode()))
 
 
-def _levels(column: Column) -> list[Any]:
-    """Whole numbers where every level is one, as pandas would read them. Else text."""
-    levels = column.levels or ("",)
-    plain = all(v.removeprefix("-").isdecimal() and len(v) < 19 and str(int(v)) == v for v in levels)
-    return [int(v) for v in levels] if plain else list(levels)
+def _learnt_levels(row: Any) -> dict[str, Any]:
+    donor = xgb.train({"nthread": 1}, xgb.DMatrix(row, [0], enable_categorical=True), 1)
+    return json.loads(donor.save_raw("json"))["learner"]["gradient_booster"]["model"]["cats"]
+
+
+def _is_integer(level: str) -> bool:
+    """Whether pandas would read it as a whole number, and write it back the same."""
+    return level.removeprefix("-").isdecimal() and len(level) < 19 and str(int(level)) == level

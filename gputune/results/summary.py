@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from gputune.data import Dataset, case_mix, profile
 from gputune.engine.scheduler import Tally
-from gputune.engine.setup import DEFAULT, Setup
+from gputune.engine.setup import BY_THRESHOLD, DEFAULT, Setup
 from gputune.engine.study import FINAL, Entry, Refit
 from gputune.resampling import Outer
 from gputune.results import provenance
@@ -57,7 +57,7 @@ class _Gatherer:
             "external": joined(external),
         }
         run = Run(self._summary(tally), model, tables, None)
-        assessor = Assessor(run, None if intervals else 0, setup.options.seed, setup.placement.kind)
+        assessor = Assessor(run, None if intervals else 0, setup.options.seed, setup.placement.own_kind)
         self._assess(run.summary, assessor)
         if setup.command == "compare":
             run.summary["methods"] = self._compared(run.summary, assessor)
@@ -112,6 +112,12 @@ class _Gatherer:
             scored = self._scored(outer, entry.refits[i])
             weight = None if data.weight is None else data.weight[scored.index]
             score = self.setup.metric.bind(data.y[scored.index], weight, scored.threshold)(scored.p)
+            if (
+                data.schema.task == "binary"
+                and self.setup.metric.name in BY_THRESHOLD
+                and not scored.threshold
+            ):
+                score = math.nan  # the metric would pick its own threshold, on the test rows
             found.append({
                 "repeat": outer.repeat,
                 "fold": outer.fold,
