@@ -76,7 +76,8 @@ def _study(setup: Setup, folder: Path | None, began: float) -> Run:
         scheduler, started = Scheduler(workers, ledger), monotonic()
         Study(job, setup.plan, options, scheduler, end).run(entries, display.watch)
         fitting, slots = monotonic() - started, workers.slots
-    run = gather(setup, entries, scheduler.tally, intervals=extras)
+    with setup.placement.own_device():
+        run = gather(setup, entries, scheduler.tally, intervals=extras)
     if options.report and not extras:
         run.summary["warnings"].append(
             "The time limit left no room for the baselines and the bootstrap intervals."

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from gputune.engine.devices import visible_gpus
+from gputune.engine.gpus import visible_gpus
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

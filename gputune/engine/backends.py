@@ -1,6 +1,7 @@
 """The little that differs between training on the CPU and on a GPU."""
 
 import json
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
@@ -12,7 +13,7 @@ import xgboost as xgb
 
 from gputune.arrays import Array
 from gputune.engine.fit import Job
-from gputune.engine.frames import upload
+from gputune.engine.frames import table_maker
 from gputune.engine.tables import DenseTable, SparseTable, Table
 from gputune.errors import RunError
 from gputune.search.dimensions import Params
@@ -60,6 +61,18 @@ class Cpu:
     def settle(self) -> None:
         """Waits for the work that this thread has queued on the device."""
 
+    def free_bytes(self) -> int | None:
+        """The device's free memory, where it has memory of its own."""
+        return None
+
+    def trim(self) -> None:
+        """Hands the memory that pools hold unused back to the device."""
+
+    def forget(self) -> None:
+        """Drops the device's copies of the table."""
+        for layout in ("_dense", "_sparse"):
+            vars(self).pop(layout, None)
+
 
 class Gpu(Cpu):
     """Matrices, predictions and scores are made on the device. Each thread has its own stream."""
@@ -70,18 +83,32 @@ class Gpu(Cpu):
         super().__init__(job)
         self.xp, self.ordinal = cupy, ordinal
         self.settings = {"device": f"cuda:{ordinal}", "max_cached_hist_node": GPU_HISTOGRAM_NODES}
+        self._upload = table_maker()  # cuDF cannot be imported inside `active`, since it sets an allocator
+        self._pool: int | None = None
+        # XGBoost refuses CUDA's own pool on Windows and in builds with RMM, such as conda's.
+        allowed = sys.platform != "win32" and not xgb.build_info().get("USE_RMM")
+        if allowed and cupy.cuda.Device(ordinal).attributes.get("MemoryPoolsSupported"):
+            runtime = cupy.cuda.runtime
+            with cupy.cuda.Device(ordinal):
+                self._pool = runtime.deviceGetMemPool(ordinal)
+                # Left at 0, the pool would return its memory whenever a stream is waited for.
+                runtime.memPoolSetAttribute(self._pool, runtime.cudaMemPoolAttrReleaseThreshold, sys.maxsize)
 
     def active(self) -> AbstractContextManager[Any]:
-        stack = ExitStack()
-        stack.enter_context(self.xp.cuda.Device(self.ordinal))
-        stack.enter_context(self.xp.cuda.Stream.ptds)  # the stream that XGBoost uses in this thread
-        if self.xp.cuda.Device().attributes.get("MemoryPoolsSupported"):
-            stack.enter_context(xgb.config_context(use_cuda_async_pool=True))
-        return stack
+        cuda = self.xp.cuda
+        with ExitStack() as stack:
+            stack.enter_context(cuda.Device(self.ordinal))
+            stack.enter_context(cuda.Stream.ptds)  # the stream that XGBoost uses in this thread
+            # Importing cuDF takes CuPy's pool away, and then freeing any array waits for every stream.
+            stack.enter_context(cuda.using_allocator(self.xp.get_default_memory_pool().malloc))
+            if self._pool is not None:
+                stack.enter_context(xgb.config_context(use_cuda_async_pool=True))
+            stack.callback(self.settle)  # another thread may free the matrix that this one used
+            return stack.pop_all()
 
     @cached_property
     def _dense(self) -> Table:
-        return upload(self.job.x)
+        return self._upload(self.job.x)
 
     @cached_property
     def _sparse(self) -> None:
@@ -94,19 +121,31 @@ class Gpu(Cpu):
         return InPlace(booster, part)
 
     def ready(self, matrix: xgb.DMatrix, max_bin: int) -> None:
-        """XGBoost copies labels and cuts to the device lazily and without a lock: one round makes the copies."""
+        """XGBoost copies labels and cuts to the device lazily and without a lock: one round does it."""
         probe = xgb.train(self.settings | {"max_bin": max_bin, "max_depth": 1}, matrix, 1)
         used = json.loads(probe.save_config())["learner"]["generic_param"]["device"]
         if not used.startswith("cuda"):
             raise RunError("XGBoost trained on the CPU, not the GPU. `gputune doctor` says how to fix that.")
+        matrix.get_label(), matrix.get_weight()  # the copies on the host are as lazy
         self.settle()
 
     def settle(self) -> None:
         self.xp.cuda.get_current_stream().synchronize()
 
+    def free_bytes(self) -> int:
+        with self.active():
+            self.trim()
+            return int(self.xp.cuda.Device(self.ordinal).mem_info[0])
+
+    def trim(self) -> None:
+        self.settle()
+        self.xp.get_default_memory_pool().free_all_blocks()
+        if self._pool is not None:
+            self.xp.cuda.runtime.memPoolTrimTo(self._pool, 0)
+
 
 class InPlace:
-    """Predicts where the rows are, from the last margin and the new trees. `Booster.predict` would copy to the host."""
+    """Predicts on the device, from the last margin and the new trees. `Booster.predict` copies to the host."""
 
     def __init__(self, booster: xgb.Booster, rows: Array) -> None:
         self._booster, self._rows = booster, rows
@@ -121,7 +160,11 @@ class InPlace:
 
     def _predict(self, rounds: int, kind: str) -> Array:
         return self._booster.inplace_predict(
-            self._rows, (self._done, rounds), kind, validate_features=False, base_margin=self._margin
+            self._rows,
+            iteration_range=(self._done, rounds),
+            predict_type=kind,
+            validate_features=False,
+            base_margin=self._margin,
         )
 
 

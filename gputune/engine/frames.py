@@ -1,5 +1,7 @@
 """Every call to cuDF. Without cuDF, the GPU path holds the table as a CuPy matrix."""
 
+from collections.abc import Callable
+from importlib import import_module
 from importlib.util import find_spec
 
 import numpy as np
@@ -13,24 +15,32 @@ class FrameTable:
 
     def __init__(self, x: np.ndarray) -> None:
         import cudf
+        import cupy
 
         columns = {str(i): cudf.Series(x[:, i].copy(), nan_as_null=False) for i in range(x.shape[1])}
         self.frame = cudf.DataFrame(columns, nan_as_null=False)
+        cupy.cuda.Device().synchronize()
 
     def take(self, index: np.ndarray, recoding: Recoding) -> Array:
         import cupy
 
-        rows = self.frame.take(index).to_cupy(dtype="float32", na_value=np.nan, copy=True)
+        rows = self.frame.take(index).to_cupy()  # one kernel; `na_value` would go column by column
         cupy.cuda.Device().synchronize()  # cuDF works on its own stream
-        return recode_columns(
-            cupy.ascontiguousarray(rows), recoding
-        )  # XGBoost would copy it at each prediction
+        rows = cupy.ascontiguousarray(rows)  # prediction reads a row at a time
+        return recode_columns(rows, recoding)
 
 
-def upload(x: np.ndarray) -> Table:
-    """The table on the current GPU."""
+def matrix_table(x: np.ndarray) -> Table:
     import cupy
 
-    table = FrameTable(x) if find_spec("cudf") else DenseTable(cupy.asarray(x))
-    cupy.cuda.Device().synchronize()
+    table = DenseTable(cupy.asarray(x))
+    cupy.cuda.get_current_stream().synchronize()
     return table
+
+
+def table_maker() -> Callable[[np.ndarray], Table]:
+    """What puts a table on the current GPU. This imports cuDF, where it is installed."""
+    if find_spec("cudf") is None:
+        return matrix_table
+    import_module("cudf")
+    return FrameTable

@@ -95,7 +95,7 @@ def _bytes(rows: Any, dense: int, sparse: int) -> int:
 
 class MatrixCache:
     def __init__(self, backend: Cpu, limit: int) -> None:
-        self._backend, self._limit = backend, limit
+        self._backend, self.limit = backend, limit
         self._lock = threading.Lock()
         self._held: OrderedDict[tuple[Any, ...], Matrices] = OrderedDict()
 
@@ -106,7 +106,7 @@ class MatrixCache:
                 largest = max((m.bytes for m in self._held.values()), default=0)
                 while (
                     self._held
-                    and sum(m.bytes or largest for m in self._held.values()) + largest > self._limit
+                    and sum(m.bytes or largest for m in self._held.values()) + largest > self.limit
                 ):
                     self._held.popitem(last=False)
                 self._held[key] = Matrices(self._backend, table)

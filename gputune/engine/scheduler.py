@@ -1,8 +1,10 @@
 """One queue for all searches. It answers a read from the ledger, from a fit on its way, or by a new fit."""
 
+import sqlite3
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -27,8 +29,8 @@ class Workers(Protocol):
         """How many fits can run at once."""
 
     def fill(self, backlog: Backlog, post: Post) -> None:
-        """Start tasks from the backlog while there is room. Each ends in a post, from any thread, of its `Done`
-        or of an error that ends the run. It is called after every event."""
+        """Start tasks from the backlog while there is room. Each ends in a post, from any thread, of its
+        `Done` or of an error that ends the run. It is called after every event."""
 
     def close(self) -> None:
         """Stop within seconds, and leave nothing running."""
@@ -47,6 +49,7 @@ class Scheduler:
         self.workers, self.backlog, self.tally = workers, Backlog(), Tally()
         self._ledger = ledger
         self._events: SimpleQueue[Event] = SimpleQueue()
+        self._drained: list[Event] = []  # kept until handled, so that an interruption loses none
         self._ready: deque[Callable[[], None]] = deque()
         self._waiting: dict[tuple[Fit, Read], list[Callable[[Reading], None]]] = {}
         self._thinkers = ThreadPoolExecutor(THINKERS, "gputune-search")
@@ -104,24 +107,24 @@ class Scheduler:
                 if not self._waiting and not self._thinking:
                     return
                 self.workers.fill(self.backlog, self._events.put)
-                self._handle(self._drain(TICK))
-        except KeyboardInterrupt:
-            self._ledger.put(event for event in self._drain(0) if isinstance(event, Done))
+                self._collect(TICK)
+                self._handle()
+        except BaseException:
+            with suppress(sqlite3.OperationalError):  # a full disk may be the very cause
+                self._collect(0)
             raise
         finally:
             self._thinkers.shutdown(wait=False, cancel_futures=True)
 
-    def _drain(self, timeout: float) -> list[Event]:
-        events = []
-        try:
-            events.append(self._events.get(timeout=timeout))
+    def _collect(self, timeout: float) -> None:
+        with suppress(Empty):
+            self._drained.append(self._events.get(timeout=timeout))
             while True:
-                events.append(self._events.get_nowait())
-        except Empty:
-            return events
+                self._drained.append(self._events.get_nowait())
+        self._ledger.put(event for event in self._drained if isinstance(event, Done))
 
-    def _handle(self, events: list[Event]) -> None:
-        self._ledger.put(event for event in events if isinstance(event, Done))
+    def _handle(self) -> None:
+        events, self._drained = self._drained, []
         for event in events:
             if isinstance(event, BaseException):
                 raise event

@@ -11,6 +11,7 @@ import xgboost as xgb
 from gputune.data import Dataset, Schema, load_dataset, load_external
 from gputune.engine.devices import Placement, place, requested_device
 from gputune.engine.fit import Job
+from gputune.engine.memory import Footprint
 from gputune.engine.settings import check_space
 from gputune.engine.tables import seen_levels
 from gputune.errors import InputError
@@ -97,7 +98,7 @@ def prepare(command: str, source: Any, options: Options, methods: Sequence[Any])
     plan = make_plan(data, options, tunes=tunes, refit=command == "tune", both_classes=metric.name in BY_RANK)
     schema = _saved_schema(data, plan)
     path = str(source) if isinstance(source, str | Path) else None
-    placement = placement or place(len(data.y))
+    placement = place(placement, Footprint.of(data.x, data.schema))
     return Setup(
         command, path, options, data, plan, metric, chosen, placement, schema, _external(options, schema)
     )

@@ -26,11 +26,9 @@ class Stopped(Exception):
 class Trainer:
     """Any number of threads may run tasks at once. Setting `stop` ends them within a round."""
 
-    def __init__(self, job: Job, device: str = "cpu", cache_limit: int | None = None) -> None:
+    def __init__(self, job: Job, device: str = "cpu") -> None:
         self.job, self.backend = job, backend_for(job, device)
-        self.cache = MatrixCache(
-            self.backend, cache_bytes(job.x.nbytes) if cache_limit is None else cache_limit
-        )
+        self.cache = MatrixCache(self.backend, cache_bytes(job.x.nbytes))
         self.stop = threading.Event()
 
     def run(self, task: Task, threads: int = 1) -> Done:
