@@ -47,7 +47,10 @@ def test_tuned_boosting_beats_the_defaults_and_a_linear_model(cohort):
 
     tuned = auc(xgb.XGBClassifier(max_depth=3, learning_rate=0.1, n_jobs=1))
     assert 0.77 < tuned < 0.85
-    assert tuned > max(auc(xgb.XGBClassifier(n_jobs=1)), auc(LogisticRegression(solver="liblinear"))) + 0.015
+    assert (
+        tuned
+        > max(auc(xgb.XGBClassifier(n_jobs=1)), auc(LogisticRegression(solver="newton-cholesky"))) + 0.015
+    )
 
 
 def test_an_empty_cohort_is_refused():

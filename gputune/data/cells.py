@@ -99,7 +99,9 @@ class Cells:
         when that loses nothing: the codes 007 and 7, or 250.1 and 250.10, stay apart."""
         if self.texts is None:
             codes = np.full(len(self._stored), -1, np.int32)
-            values, codes[~self.missing] = np.unique(self._stored[~self.missing], return_inverse=True)
+            filled = self._stored[~self.missing]
+            values = np.unique(filled)
+            codes[~self.missing] = values.searchsorted(filled)
             return values, codes
         with suppress(InputError):
             if self._numbers is not None and not matches(self.texts, r"^0\d|^\d{19}").any():

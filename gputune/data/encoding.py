@@ -92,7 +92,7 @@ def _encoded(cells: Cells, column: Column) -> tuple[np.ndarray, str | None]:
         ), None
     texts, codes = cells.spellings()
     matched = match_levels(texts, column.levels)
-    known = np.append(matched, -1)[codes]
+    known = np.append(matched, np.int32(-1))[codes]
     unseen = sorted(text for text, index in zip(texts, matched, strict=True) if index < 0)
     if not unseen:
         return as_floats(known), None

@@ -1,6 +1,7 @@
 """What each column of a training table is: a number, a date, a category, or no predictor at all."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from gputune.data.cells import Cells
 from gputune.data.limits import MAX_LEVELS, check_limit
 from gputune.data.matrix import as_floats, narrowed
 from gputune.data.schema import Column
+from gputune.data.wording import quoted
 from gputune.errors import InputError
 
 NAMELESS = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|")  # as pandas, Arrow and R save an index
@@ -36,8 +38,9 @@ def understand(cells: Cells, categorical: bool, numbers_may_identify: bool) -> P
         check_limit(len(levels), MAX_LEVELS, f"Column {name!r}", "levels", "Pool them, or use --drop.")
         if not len(levels):
             return Predictor(Column(name), as_floats(codes))
-        warning = None if categorical else _repeated_identifier(name, codes[codes >= 0])
-        return Predictor(Column(name, "category", tuple(cells.levels())), as_floats(codes), warning)
+        column = Column(name, "category", tuple(cells.levels()))
+        warning = None if categorical else _repeated_identifier(name, codes[codes >= 0]) or _slip(column)
+        return Predictor(column, as_floats(codes), warning)
     if values.dtype.kind == "M":
         return Predictor(Column(name, "date"), narrowed(cells, values))
     if not numbers_may_identify:
@@ -45,6 +48,19 @@ def understand(cells: Cells, categorical: bool, numbers_may_identify: bool) -> P
     if _numbers_rows(name, values):
         return f"Left out {name!r}: it only numbers the rows."
     return Predictor(Column(name), narrowed(cells, values), _repeated_identifier(name, values))
+
+
+def _slip(column: Column) -> str | None:
+    """Levels such as Male and MALE are never merged, since a and A may differ, but they are pointed out."""
+    seen: dict[str, str] = {}
+    for level in column.levels:
+        twin = seen.setdefault(unicodedata.normalize("NFKC", level).casefold().rstrip("."), level)
+        if twin != level:
+            return (
+                f"Column {column.name!r} has both {quoted(twin)} and {quoted(level)} as levels. Spell them "
+                "alike if they are the same, or name the column with --categorical if they differ."
+            )
+    return None
 
 
 def _names_rows(name: str, codes: np.ndarray) -> bool:

@@ -121,6 +121,13 @@ def test_identifiers_are_left_out_with_a_notice():
     assert dataset.schema.columns[-1].name == "income"
 
 
+def test_levels_that_look_like_a_slip_are_pointed_out():
+    cells = ["Male", "Male", "MALE", "Female"]
+    (warning,) = load_column(cells).warnings
+    assert "both 'MALE' and 'Male'" in warning
+    assert load_column(cells, categorical="a").warnings == ()
+
+
 def test_an_identifier_that_repeats():
     frame = clinic(180).assign(patient=[f"P{i // 3}" for i in range(180)])
     with pytest.raises(InputError, match=r"'patient'.*--group.*--drop.*--categorical"):
