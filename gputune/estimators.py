@@ -68,7 +68,7 @@ class _TunedXGB(BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Tune, then train the winner on all rows. Rows of one group are never split by a whole-number `cv`."""
+        """Tune, then train the winner on all rows. A whole-number `cv` keeps `groups` whole."""
         began, stock = monotonic(), self._stock() if self.estimator is None else clone(self.estimator)
         if not isinstance(stock, self._stock):
             raise InputError(f"estimator must be an {self._stock.__name__}, not {type(stock).__name__}.")
@@ -188,7 +188,7 @@ class _TunedXGB(BaseEstimator):
 
 
 class TunedXGBRegressor(RegressorMixin, _TunedXGB):
-    """Tunes an `XGBRegressor`. The arguments are those of `RandomizedSearchCV`, and `method` and `options`."""
+    """Tunes an `XGBRegressor`. It takes `RandomizedSearchCV`'s arguments, `method` and `options`."""
 
     _stock = xgb.XGBRegressor
 
@@ -201,7 +201,7 @@ class TunedXGBRegressor(RegressorMixin, _TunedXGB):
 
 
 class TunedXGBClassifier(ClassifierMixin, _TunedXGB):
-    """Tunes an `XGBClassifier`. The arguments are those of `RandomizedSearchCV`, and `method` and `options`."""
+    """Tunes an `XGBClassifier`. It takes `RandomizedSearchCV`'s arguments, `method` and `options`."""
 
     _stock = xgb.XGBClassifier
 

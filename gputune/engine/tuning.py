@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 from gputune.engine.curves import rounds_to_reach, score_of
 from gputune.engine.fit import Fit, Read, Reading
@@ -75,9 +76,10 @@ class Tuning:
         for trial in [] if self._closing else trials:
             splits = self._splits[: trial.folds]
             rounds = trial.params.get(ROUNDS)
-            kind = "curve" if rounds is None else "score"
+            kind: Literal["curve", "score"] = "curve" if rounds is None else "score"
             wanted = [(Fit.of(s.train, trial.params, trial.rows), Read(kind, s.test, rounds)) for s in splits]
-            self._flight.append(slot := [])
+            slot: list[Score] = []
+            self._flight.append(slot)
             self._folds[trial.number] = len(splits)
             then, each = (
                 partial(self._read, trial, wanted, slot),

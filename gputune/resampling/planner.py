@@ -152,7 +152,7 @@ class _Planner:
         if self.data.folds is not None:
             text = "the last fold as test rows, and the one before it as validation rows"
         if self.independent:
-            text = f"held-out test rows, with tuning on {self.inner_count} {NAMES[self.inner_scheme]} of the rest"
+            text = f"held-out test rows, tuned on {self.inner_count} {NAMES[self.inner_scheme]} of the rest"
         return self._plan(outer, outer[0].inner, text, None if refit else outer[0].split.train)
 
     def _holdout_split(self, repeat: int) -> Outer:
@@ -237,6 +237,11 @@ class _Planner:
 
     def _split(self, pair: Pair, tunes: bool = False) -> Split:
         train, test = pair
+        if not len(train) and self.data.time is not None and self.data.group is not None:
+            raise InputError(
+                "A block of --time has no rows to train on, since every earlier --group appears again in "
+                "it or in its test block. Use one of --time and --group, or fewer folds."
+            )
         if not len(train) or not len(test):
             raise InputError("A split has no rows to train on or none to score. Use fewer folds.")
         if self.data.schema.task != "regression":

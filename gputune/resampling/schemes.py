@@ -18,7 +18,7 @@ def units(data: Dataset, rows: np.ndarray) -> np.ndarray:
 def deal(
     data: Dataset, rows: np.ndarray, unit: np.ndarray, parts: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """A part for each row. Shuffled units are dealt like cards: by the rarest class they hold, large first."""
+    """A part for each row. Shuffled units are dealt like cards: by their rarest class, large first."""
     sizes = np.bincount(unit)
     stratum = np.zeros(len(sizes), np.int16)
     if data.schema.task != "regression":
@@ -32,9 +32,8 @@ def deal(
     order = order[np.argsort(stratum[order], kind="stable")]
     lap, seat = np.divmod(np.arange(len(sizes)), parts)
     part = np.empty(len(sizes), np.intp)
-    part[order] = (
-        np.where(lap % 2, parts - 1 - seat, seat) if sizes.max() > 1 else seat
-    )  # to and fro evens sizes
+    # Dealing groups to and fro evens the sizes of the parts.
+    part[order] = np.where(lap % 2, parts - 1 - seat, seat) if sizes.max() > 1 else seat
     return part[unit]
 
 
@@ -55,7 +54,8 @@ def time_blocks(time: np.ndarray, blocks: int) -> np.ndarray:
     if len(counts) < blocks:
         raise InputError(
             f"The plan needs {blocks} blocks of time, but --time has {len(counts)} distinct values there. "
-            "Use fewer folds: nested assessment takes two more blocks than --outer."
+            "Use fewer folds: nested assessment takes two more blocks than --outer, and tuning one more than "
+            "--inner."
         )
     ends, starts = np.cumsum(counts), [0]
     for block in range(1, blocks):

@@ -25,19 +25,19 @@ def cautions(setup: Setup, entry: Entry) -> Iterator[str]:
             label = data.schema.labels[int(counts.argmin())]
             yield f"Only {counts.min()} rows have the outcome {label!r}, so every estimate is imprecise."
     if any(weight != 1 for weight in space.values("scale_pos_weight")):
-        yield "Class weighting (scale_pos_weight) distorts predicted risks. Check calibration, or leave it out."
+        yield "Class weighting (scale_pos_weight) distorts predicted risks. Check calibration, or drop it."
     # `auto` starts from the ends of some built-in ranges on purpose, and the user has no range to widen.
     if setup.options.space is not None or entry.method.method != "auto":
         advice = "" if setup.options.extend else " --extend widens the range."
         yield from (f"{edge}.{advice}" for edge in final.tuned.edges)
     if ROUNDS not in final.tuned.winner.trial.params and final.params[ROUNDS] >= MOST_ROUNDS:
-        yield f"The model was still improving at the limit of {MOST_ROUNDS:,} rounds. Try a higher learning_rate."
+        yield f"The model still improved at the limit of {MOST_ROUNDS:,} rounds. Try a higher learning_rate."
     errors = Counter(s.error for refit in entry.refits.values() for s in refit.tuned.scores if s.error)
     if errors:
-        yield f"{errors.total()} trial(s) failed, and none of them was chosen. The first cause: {next(iter(errors))}"
+        yield f"{errors.total()} trial(s) failed and were not chosen. The first cause: {next(iter(errors))}"
     refits = entry.refits.values()
     if setup.options.time_limit is not None:
         if any(refit.reading.cut for refit in refits):
-            yield "The time limit stopped a refit short of its chosen rounds. A longer limit gives a better model."
+            yield "The time limit stopped a refit short of its chosen rounds. A longer one would do better."
         if not all(refit.tuned.winner.complete for refit in refits):
-            yield "The time limit came before any candidate was scored on every inner fold, in at least one search."
+            yield "In some search, the time limit came before any candidate was scored on every inner fold."

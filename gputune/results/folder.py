@@ -1,4 +1,4 @@
-"""The run folder. It belongs to one run, one process writes to it, and each file appears whole or not at all."""
+"""The run folder: it belongs to one run, has one writer, and each file appears whole or not at all."""
 
 import hashlib
 import json
@@ -42,9 +42,8 @@ def claim(folder: Path, identity: Mapping[str, Any]) -> Iterator[None]:
         if (folder / IDENTITY).exists():
             saved, ours = read_json(folder / IDENTITY), json.loads(json.dumps(identity))
             if changed := [key for key in ours if saved.get(key) != ours[key]]:
-                raise InputError(
-                    f"{folder} holds another run: it differs in {' and '.join(changed)}. Choose another --out."
-                )
+                what = " and ".join(changed)
+                raise InputError(f"{folder} holds another run: it differs in {what}. Choose another --out.")
         else:
             write_json(folder / IDENTITY, identity)
         yield

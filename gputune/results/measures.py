@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypeAlias
 
 from gputune.metrics import Estimate
+
+Json: TypeAlias = Mapping[str, Any]  # a part of a run's summary
 
 # The measures on which two models are compared. Tests of many methods use the first.
 COMPARED = {
@@ -50,10 +52,13 @@ def number(value: float | None) -> str:
     return f"{value:,.1f}" if abs(value) >= 100 else f"{value:.4f}" if abs(value) >= 1e-3 else f"{value:.2g}"
 
 
-def interval(estimate: Mapping[str, Any] | None) -> str:
-    if not estimate or estimate["low"] is None:
-        return number(estimate["value"] if estimate else None)
-    return f"{number(estimate['value'])} ({number(estimate['low'])} to {number(estimate['high'])})"
+def limits(estimate: Json) -> str:
+    """The interval in brackets, or nothing where there is none."""
+    return "" if estimate["low"] is None else f"({number(estimate['low'])} to {number(estimate['high'])})"
+
+
+def interval(estimate: Json | None) -> str:
+    return f"{number(estimate['value'])} {limits(estimate)}".rstrip() if estimate else number(None)
 
 
 def p_value(p: float | None) -> str:

@@ -47,14 +47,14 @@ def labels_of(classes: np.ndarray, schema: Schema) -> pa.Array:
 
 
 def _with_levels(booster: xgb.Booster, schema: Schema) -> xgb.Booster:
-    """Fits train on bare codes. XGBoost learns levels only from a data frame, so they are taken from models of
-    one row. With them it recodes any frame that it is given, whatever categories that frame has."""
+    """Fits train on bare codes. XGBoost learns levels only from a data frame, so they are taken from models
+    of one row. With them it recodes any frame that it is given, whatever categories that frame has."""
     import pandas as pd
 
     levels = {i: c.levels or ("",) for i, c in enumerate(schema.columns) if c.kind == "category"}
     numbers = {i: [int(v) for v in held] for i, held in levels.items() if all(map(_is_integer, held))}
     blank = {str(i): [0.0] for i in range(len(schema.columns))}
-    # Text goes through Arrow: from pandas, XGBoost 3.2 garbles levels beyond ASCII. Only pandas takes integers.
+    # From pandas, XGBoost 3.2 garbles text beyond ASCII. From Arrow, no release takes integers.
     texts = {str(i): pa.DictionaryArray.from_arrays([0], list(held)) for i, held in levels.items()}
     cats = _learnt_levels(pa.table(blank | texts))
     if numbers:

@@ -95,7 +95,7 @@ class Run:
         return self.model.predict(x)
 
     def report(self, folder: str | Path | None = None) -> Path:
-        """Write report.html and figures/, and give the page's path. A run with no folder uses a temporary one."""
+        """Write report.html and figures/, and give the page's path. With no folder, in a temporary one."""
         from gputune.report import write_report
 
         return write_report(self, Path(folder or self.folder or self._scratch))

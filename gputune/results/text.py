@@ -76,7 +76,8 @@ def _parts(summary: Mapping[str, Any]) -> Iterator[RenderableType]:
     yield f"Final model: {settings(selected['params'])}"
     scores = [o["score"] for o in outer if o["score"] is not None]
     honest = f"{scheme.lower()} estimate {number(fmean(scores))}" if scores else "not assessed on unseen rows"
-    yield f"{metric}: winner's inner score {number(selected['inner_score'])} (flattered by selection); {honest}."
+    inner = number(selected["inner_score"])
+    yield f"{metric}: winner's inner score {inner} (flattered by selection); {honest}."
     if selected["threshold"] is not None:
         origin = "as given" if summary["options"]["threshold"] else "chosen on inner predictions"
         yield f"Threshold: {number(selected['threshold'])}, {origin}."

@@ -30,7 +30,7 @@ def _candidates(name: str, dimension: Dimension) -> Sequence[Any]:
 
 
 class Grid:
-    """Round counts vary fastest, so that they share a fit. With `shuffle`, any first part is a fair sample."""
+    """Round counts vary fastest, to share a fit. With `shuffle`, any first part is a fair sample."""
 
     seconds = 0.0
 

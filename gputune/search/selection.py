@@ -22,7 +22,7 @@ def loss_of(score: Score) -> float:
 
 
 def select(scores: Iterable[Score], rule: str = "best") -> Score | None:
-    """The winner among the trials that were scored in full or, short of any, most fully. Ties go to the first."""
+    """The winner among the trials scored in full or, short of any, most fully. Ties go to the first."""
     usable = [s for s in scores if s.loss is not None]
     if not usable:
         return None
