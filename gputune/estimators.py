@@ -28,6 +28,7 @@ from gputune.execution import execute
 from gputune.metrics import custom, get_metric
 from gputune.options import Options
 from gputune.results.trials import search_results
+from gputune.search.parameters import ALIASES
 from gputune.search.space import built_in
 
 # scikit-learn's scorers that have a faster twin here. Any other is called as it is.
@@ -147,7 +148,8 @@ class _TunedXGB(BaseEstimator):
 
     def _space(self, stock: xgb.XGBModel, data: Dataset) -> dict[str, Any] | None:
         """The distributions, beside what the estimator fixes. With neither, None is the built-in space."""
-        fixed = {k: v for k, v in stock.get_params().items() if v is not None and k not in NOT_IN_SPACE}
+        given = stock.get_params().items()
+        fixed = {ALIASES.get(k, k): v for k, v in given if v is not None and k not in NOT_IN_SPACE}
         if fixed.get("objective") in IMPLIED_OBJECTIVES:
             del fixed["objective"]
         if not np.isnan(fixed.pop("missing", np.nan)):

@@ -32,7 +32,7 @@ def evaluate(
     for name, block in zip(("p", "other"), blocks, strict=False):
         if block.ndim not in (1, 2):
             raise InputError(f"{name} must be a vector, or have a column for each class.")
-        if block.ndim == 2 and block.shape[1] <= 2:
+        if block.ndim == 2 and block.shape[1] <= 2 and task != "multiclass":
             paired |= {name} if block.shape[1] == 2 else set()
             block = block[:, -1]
         columns |= {name: block} if block.ndim == 1 else {f"{name}[{k}]": c for k, c in enumerate(block.T)}

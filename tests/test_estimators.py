@@ -131,11 +131,17 @@ def test_it_works_in_a_pipeline_and_in_cross_validate_with_weights():
 
 
 def test_the_built_in_space_leaves_alone_what_the_estimator_fixes():
-    stock = XGBClassifier(max_depth=2, n_estimators=7, monotone_constraints={"a": 1}, random_state=5)
+    stock = XGBClassifier(max_depth=2, n_estimators=7, monotone_constraints={"a": 1}, random_state=5, eta=0.2)
     search = TunedXGBClassifier(stock, n_iter=3, cv=2, method="random").fit(*xy())
-    assert "learning_rate" in search.best_params_ and "max_depth" not in search.best_params_
+    assert {"subsample", "max_depth", "learning_rate"} & set(search.best_params_) == {"subsample"}
     assert search.best_estimator_.get_booster().num_boosted_rounds() == 7
     assert (search.best_estimator_.max_depth, search.best_estimator_.random_state) == (2, 5)
+
+
+def test_constraints_can_be_candidates():
+    candidates = {"monotone_constraints": [(-1, 0, 0, 0), {"a": 1}], "n_estimators": 5}
+    search = TunedXGBClassifier(**QUICK | {"param_distributions": candidates}).fit(*xy())
+    assert search.best_params_ == search.cv_results_["params"][1] == {"monotone_constraints": {"a": 1}}
 
 
 def test_options_reach_the_run_and_failed_candidates_rank_last():

@@ -54,7 +54,8 @@ def search_results(trials: pd.DataFrame, space: Space, maximise: bool) -> tuple[
     trials, sign = trials[trials["search"] == FINAL_SEARCH], 1 if maximise else -1
     names = list(dict.fromkeys([*space.dimensions, *([] if ROUNDS in space.fixed else [ROUNDS])]))
     values = trials.reindex(columns=names).convert_dtypes().to_dict("index").values()
-    params = [{name: value for name, value in row.items() if not pd.isna(value)} for row in values]
+    written = {_cell(v): v for name in names for v in space.values(name) if isinstance(v, Mapping | list)}
+    params = [{name: written.get(v, v) for name, v in row.items() if not pd.isna(v)} for row in values]
     folds = sign * pd.DataFrame(trials["fold_scores"].tolist(), dtype=float)
     mean, complete = sign * trials["score"].to_numpy(float), trials["complete"].to_numpy(bool)
     standing = pd.Series(zip(~complete, np.nan_to_num(-mean, nan=np.inf), strict=True))

@@ -123,7 +123,8 @@ def _entry(name: str, value: Any) -> Dimension:
         return _range(name, value)
     listed = isinstance(value, Sequence | np.ndarray) and not isinstance(value, str)
     if name.endswith("_constraints"):  # a list is one constraint, unless it lists whole constraints
-        listed = listed and all(isinstance(v, Mapping | str) for v in value)
+        whole = (Mapping, str, list, tuple) if name == "monotone_constraints" else (Mapping, str)
+        listed = listed and all(isinstance(v, whole) for v in value)
     values = [_plain(v) for v in (value if listed else [value])]
     if not values:
         raise InputError(f"The space lists no candidates for {name}.")
