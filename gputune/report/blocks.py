@@ -1,0 +1,66 @@
+"""What a page is made of. Every string is plain text, which the template escapes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from matplotlib.figure import Figure
+
+from gputune.results.measures import Json, limits, number
+
+
+class Cell(NamedTuple):
+    """A value, with its interval or another aside in lighter type."""
+
+    text: str
+    aside: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | Cell]]
+    note: str = ""
+    prose: bool = False  # the cells are words, and so wrap and align left
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str  # of its files, so never made from a user's text
+    figure: Figure
+    caption: str
+
+
+@dataclass(frozen=True)
+class Charts:
+    charts: Sequence[Chart]
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+Block: TypeAlias = str | Table | Charts | Heading | Code
+Blocks: TypeAlias = Iterator[Block]
+
+
+def estimate(found: Json | None) -> Cell:
+    return Cell(number(found["value"]), limits(found)) if found else Cell(number(None))
+
+
+def percent(share: float | None) -> str:
+    return number(None) if share is None else "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+
+
+def setting(value: object) -> str:
+    """A parameter's value, or a mean."""
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
+    return number(None) if value is None else str(value)
