@@ -145,7 +145,7 @@ class Gpu(Cpu):
 
 
 class InPlace:
-    """Predicts on the device, from the last margin and the new trees. `Booster.predict` copies to the host."""
+    """Predicts on the device, from the last margin and the new trees. `predict` would copy to the host."""
 
     def __init__(self, booster: xgb.Booster, rows: Array) -> None:
         self._booster, self._rows = booster, rows

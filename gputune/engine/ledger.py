@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gputune.engine.fit import Done, Fit, Read, Reading
 
-# Part of every key. Raise it with any change to what a fit and a read give, so that old readings are not mixed in.
+# Part of every key. Raise it with any change to what a fit and a read give, to keep old readings out.
 READINGS_VERSION = 1
 
 
@@ -30,7 +30,8 @@ class Ledger:
         row = self._db.execute(query, [_key(fit, read)]).fetchone()
         if row is None:
             return None
-        fields = {k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(row[1]).items()}
+        fields = json.loads(row[1])
+        fields |= {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
         return Reading(**fields, payload=row[2]), row[0] <= self._earlier
 
     def put(self, finished: Iterable[Done]) -> None:

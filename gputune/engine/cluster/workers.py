@@ -89,6 +89,7 @@ class DaskWorkers:
                 post(done)
             post(partial(self._settle, future, member, tasks, receipt))
 
+        assert self._client.loop is not None
         self._client.loop.add_callback(collect)
 
     def _settle(self, future: "Future", member: Member, tasks: list[Task], receipt: Receipt) -> None:
