@@ -85,7 +85,7 @@ def test_auto_says_which_device_it_chose_and_why(cli):
         (f"{TUNE} --external gone.csv", "gone.csv"),
         (f"compare data.csv {QUICK} --methods tpe,tpe", "each method once"),
         ("predict nowhere data.csv", "not a run folder"),
-        ("evaluate data.csv --outcome y --prediction a", "between 0 and 1"),
+        ("evaluate data.csv --outcome y --prediction a", "from 0 to 1"),
     ],
 )
 def test_a_mistake_ends_at_once_with_status_2_and_its_cause(line, cause, cli):
