@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from matplotlib.figure import Figure
 
-from gputune.results.measures import Json, limits, number
+from gputune.results.measures import Json, limits, measure_name, number, p_value
 
 
 class Cell(NamedTuple):
@@ -53,6 +53,17 @@ Blocks: TypeAlias = Iterator[Block]
 
 def estimate(found: Json | None) -> Cell:
     return Cell(number(found["value"]), limits(found)) if found else Cell(number(None))
+
+
+def tested(difference: Json | None, p: str) -> tuple[Cell, str]:
+    """A difference, and the p-value under the key `p`."""
+    return estimate(difference), p_value(difference[p] if difference else None)
+
+
+def in_words(metric: str) -> str:
+    """A measure's name within a sentence."""
+    name = measure_name(metric)
+    return name.lower() if name[1:].islower() and metric not in ("brier", "emax") else name
 
 
 def percent(share: float | None) -> str:

@@ -52,10 +52,10 @@ def write_report(run: Run, folder: Path) -> Path:
 def _sections(run: Run) -> Iterator[tuple[str, list[Block]]]:
     summary, samples = run.summary, samples_of(run.summary)
     yield "Data", list(data.blocks(summary))
+    yield "Search methods compared", list(comparison.blocks(run, samples))
     yield "Performance", list(performance.blocks(summary, samples))
     yield "Curves", list(curves.blocks(run, samples))
     yield "Subgroups", list(performance.subgroups(summary, samples))
-    yield "Search methods compared", list(comparison.blocks(run, samples))
     yield "Search", list(search.blocks(run))
     yield "Importance", list(importance.blocks(summary))
     yield "Runtime", list(methods.runtime(summary))

@@ -8,23 +8,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
 from gputune.data import Dataset, Schema
 from gputune.engine.setup import Setup
 from gputune.resampling import Split
 
-MOST_ROWS, MOST_CELLS = 100_000, 20_000_000  # of one fit; more training rows are sampled
+MOST_ROWS, MOST_CELLS = 100_000, 40_000_000  # of one fit; more training rows are sampled
 TUNING_SHARE = 0.2  # of those, for the fits that choose the penalty
-ENOUGH_VALIDATION = 2_000  # rows, after which no further inner split is used
+MOST_SPLITS, ENOUGH_VALIDATION = 5, 2_000  # no further inner split is used after so many splits, or rows
 MOST_LEVELS = 100  # of one category; rarer ones are pooled
 PENALTIES = 10.0 ** np.arange(5, -2.1, -0.5)  # on the summed loss, so they carry over to more rows
 _INTERCEPT_PENALTY = 1e-3  # keeps a class finite that no training row has
 _BLOCK_CELLS = 1_000_000
 
 
-def most_rows(predictors: int) -> int:
-    return min(MOST_ROWS, max(MOST_CELLS // predictors, 1000))
+def most_rows(schema: Schema) -> int:
+    width = sum(1 + min(len(column.levels), MOST_LEVELS) for column in schema.columns)
+    return min(MOST_ROWS, max(MOST_CELLS // width, 1000))
 
 
 def linear_predictions(setup: Setup) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
@@ -46,9 +48,9 @@ def linear_predictions(setup: Setup) -> tuple[list[np.ndarray], dict[str, np.nda
 
 def _tuned(setup: Setup, train: str, inner: Sequence[Split]) -> "Regression":
     data, sets, seed = setup.data, setup.plan.sets, setup.options.seed
-    most = most_rows(data.x.shape[1])
+    most = most_rows(data.schema)
     fewer, trials, seen = int(most * TUNING_SHARE), [], 0
-    for split in inner:
+    for split in inner[:MOST_SPLITS]:
         rows = sets.sample(split.test, fewer, seed)
         model = Regression(data, sets.sample(split.train, fewer, seed))
         trials.append((model, model.sample(rows)))
@@ -159,7 +161,7 @@ class Regression:
         return Sample(self.coding.apply(data.x, rows, data.schema), self._target(rows), weight)
 
     def _forward(self, beta: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The linear predictor, the mean, and the term that with them gives each row's loss."""
+        """The linear predictor, the mean, and the log normaliser of each row."""
         z = (beta.astype(np.float32) @ design.T).astype(np.float64)
         if self.task == "regression":
             return z, z, z[0] ** 2 / 2
@@ -177,8 +179,6 @@ class Regression:
         return self._loss(self.beta, sample)[0]
 
     def fit(self, penalty: float) -> "Regression":
-        from scipy.optimize import minimize
-
         train, rows = self.training, len(self.training.weight)
         ridge = np.r_[_INTERCEPT_PENALTY, np.full(self.coding.width - 1, penalty)]
         step = 1 / np.sqrt((1 if self.task == "regression" else 0.15) * rows + ridge)  # evens the curvature

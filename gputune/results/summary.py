@@ -19,7 +19,6 @@ from gputune.results.assessment import Assessor
 from gputune.results.cautions import cautions
 from gputune.results.folder import FORMAT
 from gputune.results.importance import shares, stability
-from gputune.results.linear import linear_predictions
 from gputune.results.model import Model
 from gputune.results.predictions import Scored, joined, prediction_table
 from gputune.results.run import Run
@@ -30,7 +29,7 @@ LINEAR = "linear"
 
 
 def gather(setup: Setup, entries: Sequence[Entry], tally: Tally, intervals: bool) -> Run:
-    """Without `intervals` there is no bootstrap."""
+    """Without `intervals` there is no bootstrap and no linear baseline."""
     return _Gatherer(setup, entries).run(tally, intervals)
 
 
@@ -48,15 +47,16 @@ class _Gatherer:
         model = Model.of(self.best.refits[FINAL].reading.payload, setup.schema)
         baselines = [table for entry in self.baselines for table in self._internal(entry)]
         external = [table for entry in self.entries for table in self._external(entry)]
-        if self.baselines:
-            self._add_linear(baselines, external)
+        named: dict[str, Any] = {entry.method.name: {} for entry in self.baselines}
+        if intervals and (setup.plan.outer or setup.external):
+            named[LINEAR] = self._add_linear(baselines, external)
         tables = {
             "predictions": joined([table for entry in self.methods for table in self._internal(entry)]),
             "trials": trial_table(self.methods, setup.plan, self.sign),
             "baselines": joined(baselines),
             "external": joined(external),
         }
-        run = Run(self._summary(tally), model, tables, None)
+        run = Run(self._summary(tally, named), model, tables, None)
         assessor = Assessor(run, None if intervals else 0, setup.options.seed, setup.placement.own_kind)
         self._assess(run.summary, assessor)
         if setup.command == "compare":
@@ -84,7 +84,9 @@ class _Gatherer:
             scored = Scored(np.arange(len(data.y)), model.predict(data.x), self._threshold(final))
             yield prediction_table(data, [scored], method=entry.method.name, table=name)
 
-    def _add_linear(self, baselines: list[pa.Table], external: list[pa.Table]) -> None:
+    def _add_linear(self, baselines: list[pa.Table], external: list[pa.Table]) -> dict[str, Any]:
+        from gputune.results.linear import linear_predictions, most_rows
+
         setup, threshold = self.setup, self.setup.options.threshold
         on_folds, on_external = linear_predictions(setup)
         parts = [
@@ -96,6 +98,7 @@ class _Gatherer:
         for name, p in on_external.items():
             scored = Scored(np.arange(len(p)), p, threshold)
             external.append(prediction_table(setup.external[name], [scored], method=LINEAR, table=name))
+        return {"most_training_rows": most_rows(setup.data.schema)}
 
     def _choice(self, refit: Refit) -> dict[str, Any]:
         loss = refit.tuned.winner.loss
@@ -128,7 +131,7 @@ class _Gatherer:
             })  # fmt: skip
         return found
 
-    def _summary(self, tally: Tally) -> dict[str, Any]:
+    def _summary(self, tally: Tally, baselines: dict[str, Any]) -> dict[str, Any]:
         setup, best, plan = self.setup, self.best, self.setup.plan
         data, report = setup.data, setup.options.report
         assessing = sum(
@@ -147,7 +150,7 @@ class _Gatherer:
             "outer": self._outer(best),
             "selected": self._choice(best.refits[FINAL]) | {"training": _size(data, plan.sets[plan.final])},
             "external": {},
-            "baselines": {name: {} for name in (DEFAULT, LINEAR) if self.baselines},
+            "baselines": baselines,
             "fits": {
                 "requested": assessing + final,
                 "requested_for_assessment": assessing,

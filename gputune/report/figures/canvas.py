@@ -71,7 +71,8 @@ def panels(
     titles: Sequence[str], x: str, y: str, height: float, shared: bool = True
 ) -> tuple[Figure, list[Axes]]:
     """A grid with room for a key on top. With a `shared` vertical scale, only its first column has ticks."""
-    columns = len(titles) if len(titles) <= 3 else 2 if len(titles) == 4 and x else 3 if x else 4
+    count = len(titles)
+    columns = count if count <= 3 else 2 if count == 4 and x else 3 if x or count in (5, 6, 9) else 4
     rows, gap, step = -(-len(titles) // columns), 0.22 if shared else 0.42, height + 0.5
     bottom = _BOTTOM if x else 0.25
     figure = Figure(figsize=(FULL, rows * step + bottom + 0.1))

@@ -1,7 +1,7 @@
 """Figures of a search: its course, and the score against each parameter."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,13 @@ from gputune.results.measures import Json
 
 MOST_POINTS = 400  # of one kind in one panel
 MOST_TICKS = 5
+_MARKS: dict[str, dict[str, Any]] = {
+    "Dropped early": {"marker": "o", "ms": 3, "mfc": "none", "mec": GREY, "mew": 0.6},
+    "Scored in full": {"marker": "o", "ms": 4, "color": BLUE, "mew": 0, "alpha": 0.8, "zorder": 3},
+    "Off the scale": {"marker": "s", "ms": 2.5, "color": GREY},
+    "Failed": {"marker": "x", "ms": 4, "color": canvas.ORANGE},
+    "Chosen": {"marker": "D", "ms": 7, "mfc": "none", "mec": INK, "zorder": 4},
+}
 
 
 class Scale(NamedTuple):
@@ -51,19 +58,19 @@ def best_so_far(trials: pd.DataFrame, maximise: bool) -> pd.Series:
 def _points(axes: Axes, trials: pd.DataFrame, x: pd.Series, scale: Scale) -> None:
     score, complete = trials["score"], trials["complete"]
     inside, worst = score.between(scale.low, scale.high), scale.low if scale.maximise else scale.high
-    kinds = [
-        ("Dropped early", inside & ~complete, {"marker": "o", "ms": 3, "mfc": "none", "mec": GREY, "mew": 0.6}),
-        ("Scored in full", inside & complete, {"marker": "o", "ms": 3.4, "color": BLUE, "mew": 0, "alpha": 0.75}),
-        ("Off the scale", score.notna() & ~inside, {"marker": "v" if scale.maximise else "^", "ms": 3, "color": GREY}),
-        ("Failed", score.isna(), {"marker": "x", "ms": 4, "color": canvas.ORANGE}),
-        ("Chosen", trials["selected"] & inside, {"marker": "D", "ms": 7, "mfc": "none", "mec": INK, "zorder": 4}),
-    ]  # fmt: skip
+    kinds = {
+        "Dropped early": inside & ~complete,
+        "Scored in full": inside & complete,
+        "Off the scale": score.notna() & ~inside,
+        "Failed": score.isna(),
+        "Chosen": trials["selected"] & inside,
+    }
     y = score.where(inside, worst).to_numpy()
-    for label, wanted, style in kinds:
+    for label, wanted in kinds.items():
         rows = np.flatnonzero(wanted & x.notna())
         if len(rows):
             rows = rows[:: -(-len(rows) // MOST_POINTS)]
-            axes.plot(x.to_numpy()[rows], y[rows], linestyle="none", label=label, clip_on=False, **style)
+            axes.plot(x.to_numpy()[rows], y[rows], ls="none", label=label, clip_on=False, **_MARKS[label])
     axes.set_ylim(scale.low, scale.high)
 
 

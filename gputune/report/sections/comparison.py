@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from gputune.engine.setup import DEFAULT
-from gputune.report.blocks import Blocks, Cell, Chart, Charts, Heading, Table, estimate, setting
+from gputune.report.blocks import Blocks, Cell, Chart, Charts, Heading, Table, estimate, setting, tested
 from gputune.report.figures import ranks, risks
 from gputune.report.figures.risks import Risks
 from gputune.report.samples import Sample, model_name, paired_tests
-from gputune.results.measures import COMPARED, MEASURES, Json, measure_name, number, p_value
+from gputune.results.measures import COMPARED, MEASURES, Json, measure_name, number
 from gputune.results.run import Run
 
 _TABLES = {
@@ -68,8 +68,8 @@ def _on_sample(run: Run, sample: Sample) -> Blocks:
         yield Table(caption, ["Method", *(MEASURES[key] for key in keys)], rows)
     main = COMPARED[task][0]
     rows = [[name, *_tests(paired_tests(m, external))] for name, m in methods.items()]
-    header = ["Method", "Less the default", "p", f"Less {summary['method']}", "p"]
-    note = "The p-values of each column have Holm's adjustment. The intervals are not adjusted."
+    header = ["Method", "Against default", "p", f"Against {summary['method']}", "p"]
+    note = "Each method less the other. A column's p-values have Holm's adjustment; the intervals do not."
     yield Table(f"Paired differences in {MEASURES[main]}", header, rows, note)
     estimates = [(name, e[main]) for name, e in found.items()]
     forest = ranks.forest(
@@ -95,5 +95,4 @@ def _on_sample(run: Run, sample: Sample) -> Blocks:
 
 
 def _tests(tests: Json) -> Sequence[str | Cell]:
-    both = tests["against_default"], tests["against_best"]
-    return [cell for test in both for cell in (estimate(test), p_value(test and test["p_holm"]))]
+    return [*tested(tests["against_default"], "p_holm"), *tested(tests["against_best"], "p_holm")]

@@ -41,7 +41,7 @@ def _binary(run: Run, sample: Sample) -> Blocks:
         Chart(
             f"calibration{sample.suffix}",
             risks.calibration(models, band),
-            f"LOESS calibration curve{shaded}. Below it, the spread of risks, each half scaled to its own peak.",
+            f"LOESS calibration curve{shaded}. Below, the spread of risks, each half on its own scale.",
         ),
         Chart(
             f"decision{sample.suffix}",
@@ -49,12 +49,14 @@ def _binary(run: Run, sample: Sample) -> Blocks:
             "Decision curve. A model helps at the thresholds where it lies above both treating all and none.",
         ),
     ])  # fmt: skip
-    yield _thresholds(
-        scored, [t for t in _THRESHOLDS if low <= t <= high], run.summary["selected"]["threshold"]
+    saved, options = run.summary["selected"]["threshold"], run.summary["options"]
+    tuned_here = (
+        bool(saved) and options["assess"] == "nested" and not (sample.external or options["threshold"])
     )
+    yield _thresholds(scored, [t for t in _THRESHOLDS if low <= t <= high], saved, tuned_here)
 
 
-def _thresholds(scored: Predictions, usual: list[float], saved: float | None) -> Table:
+def _thresholds(scored: Predictions, usual: list[float], saved: float | None, tuned_here: bool) -> Table:
     cuts = np.unique(usual + [saved] * (saved is not None) or [0.5])
     table = metrics.at_threshold(scored.y, scored.p, cuts, scored.weight)
     shares = np.c_[
@@ -81,6 +83,8 @@ def _thresholds(scored: Predictions, usual: list[float], saved: float | None) ->
         "Missed",
     ]
     note = "A row is flagged when its risk reaches the threshold. The last three columns are per 1,000 rows."
+    if tuned_here:
+        note += " The saved threshold was chosen on these rows, which flatters its line."
     return Table("Thresholds", header, rows, note)
 
 
@@ -88,10 +92,8 @@ def _multiclass(run: Run, sample: Sample) -> Blocks:
     scored, labels = run.scored(None, sample.external), list(sample.classes)
     counts = np.bincount(scored.y, minlength=len(labels))
     shown = sorted(k for k in np.argsort(-counts, kind="stable")[:MOST_CLASSES] if counts[k])
-    models = [
-        Risks("", labels[k], replace(scored, task="binary", y=scored.y == k, p=scored.p[:, k]), sample.classes[labels[k]])
-        for k in shown
-    ]  # fmt: skip
+    binary = {k: replace(scored, task="binary", y=scored.y == k, p=scored.p[:, k]) for k in shown}
+    models = [Risks("", labels[k], binary[k], sample.classes[labels[k]]) for k in shown]
     banded = sample.resampled and len(scored.y) * len(shown) <= MOST_BANDED
     bands = [risks.band_of(m, banded, run.summary["options"]["seed"]) for m in models]
     which = "each class" if len(shown) == len(labels) else f"each of the {len(shown)} commonest classes"
@@ -122,5 +124,5 @@ def _regression(run: Run, sample: Sample) -> Blocks:
                 values.calibration(bins),
                 f"Mean outcome against mean prediction, in {count} equal bins of the predictions.",
             ),
-            Chart(f"errors{sample.suffix}", values.errors(bins), "The spread of the errors in the same bins."),
+            Chart(f"errors{sample.suffix}", values.errors(bins), "The spread of errors in the same bins."),
         ])  # fmt: skip

@@ -14,8 +14,8 @@ def blocks(summary: Json) -> Blocks:
     data = summary["data"]
     event = "" if data["event"] is None else f", and the event is “{data['event']}”"
     groups = f" in {counted(data['groups'], 'group')}" if data["groups"] else ""
-    size = f"The table has {counted(data['rows'], 'row')}{groups} and {counted(data['predictors'], 'predictor')}."
-    yield " ".join([size, f"The outcome is “{data['target']}”{event}.", *data["notices"]])
+    size = f"{counted(data['rows'], 'row')}{groups} and {counted(data['predictors'], 'predictor')}"
+    yield " ".join([f"The table has {size}. The outcome is “{data['target']}”{event}.", *data["notices"]])
     yield _parts(summary)
     if data["columns"]:
         yield _predictors(data["columns"], list(summary["importance"]["total_gain"]))
@@ -60,7 +60,7 @@ def _described(column: Json) -> Cell:
         unit = " days" * (column["kind"] == "date")
         spread = "" if column["sd"] is None else f"(SD {setting(column['sd'])}{unit})"
         return Cell(_mean(column, column["mean"]), spread)
-    shown = ", ".join(f"{v['level']} {v['share']:.0%}" for v in column["levels"][:MOST_LEVELS])
+    shown = ", ".join(f"{v['level']}: {v['share']:.0%}" for v in column["levels"][:MOST_LEVELS])
     return Cell(shown, f"({counted(column['n_levels'], 'level')})")
 
 
@@ -84,7 +84,7 @@ def _case_mix(name: str, columns: Sequence[Json]) -> Table:
 
     rows = [
         [
-            c["name"] + ("" if c["level"] is None else f" = {c['level']}"),
+            c["name"] + ("" if c["level"] is None else f": {c['level']}"),
             *(_mean(c, c[key]) for key in ("mean", "external_mean")),
             setting(None) if c["difference"] is None else f"{c['difference']:+.2f}",
             *(percent(c[key]) for key in ("missing", "external_missing")),
@@ -93,5 +93,5 @@ def _case_mix(name: str, columns: Sequence[Json]) -> Table:
     ]
     shifted = sum(abs(c["difference"] or 0) > 0.1 for c in columns)
     header = ["Predictor", "Mean", "External mean", "Standardised difference", "Missing", "External missing"]
-    note = f"{shifted:,} of {len(columns):,} predictors differ by more than 0.1 SD. The largest shifts come first."
+    note = f"{shifted:,} of {len(columns):,} predictors differ by more than 0.1 SD. The largest come first."
     return Table(f"Case mix of {name}", header, rows, note)

@@ -17,14 +17,12 @@ def blocks(summary: Json) -> Blocks:
         return
     by_method, models, stability = found["across"] == "methods", found["models"], found["stability"]
     text = (
-        "Total gain is how much a predictor's splits lowered the training loss. It is no causal effect, it favours "
-        "predictors with many values, and correlated predictors share it."
+        "Total gain is how much a predictor's splits lowered the training loss. It is no causal effect, it "
+        "favours predictors with many values, and correlated predictors share it."
     )
     if stability:
-        text += (
-            f" Two {'methods' if by_method else 'outer folds'} share on average {stability['top_overlap']:.0%} "
-            f"of their top {stability['top']} predictors"
-        )
+        pair, overlap = "methods" if by_method else "outer folds", stability["top_overlap"]
+        text += f" On average, two {pair} share {overlap:.0%} of their top {stability['top']} predictors"
         agreement = stability["rank_agreement"]
         text += (
             "."
@@ -34,7 +32,7 @@ def blocks(summary: Json) -> Blocks:
     yield text
     others = list(models.values()) if stability else []
     figure = ranks.importance(top, others, "Each method" if by_method else "Each outer fold")
-    caption = f"The {len(top)} leading predictors of {len(found['total_gain']):,}."
+    caption = f"The predictors with the most gain: {len(top)} of {len(found['total_gain']):,}."
     yield Charts([Chart("importance", figure, caption)])
     if by_method:
         rows = [[name, *(percent(model[name]) for model in others)] for name in top]

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from gputune.data.wording import counted
-from gputune.report.blocks import Blocks, Code, Table
+from gputune.engine.setup import DEFAULT
+from gputune.report.blocks import Blocks, Code, Table, in_words
 from gputune.report.samples import samples_of
-from gputune.results import linear
-from gputune.results.measures import Json, measure_name
+from gputune.results.measures import Json
 from gputune.search.parameters import ROUNDS
 
 _SEARCHES = {
-    "auto": "a race, in which fixed candidates and neighbours of the leaders were screened at a high learning "
-    "rate on few folds, and the finalists scored on all inner folds",
+    "auto": "a race, which screened fixed candidates and neighbours of the leaders on few inner folds and "
+    "scored the finalists on all",
     "grid": "grid search",
     "random": "random search",
     "qmc": "quasi-random search (Optuna)",
@@ -40,9 +40,9 @@ def _model(summary: Json) -> Iterator[str]:
     kind = "continuous" if summary["task"] == "regression" else summary["task"]
     events = "" if data["events"] is None else f" with {counted(data['events'], 'event')}"
     yield (
-        f"We modelled the {kind} outcome “{data['target']}” from {counted(data['predictors'], 'predictor')} in "
-        f"{counted(data['rows'], 'row')}{events}, using gradient-boosted trees (XGBoost {versions['xgboost']}) "
-        f"tuned with gputune {versions['gputune']} and the seed {options['seed']}."
+        f"We modelled the {kind} outcome “{data['target']}” from {counted(data['predictors'], 'predictor')} "
+        f"in {counted(data['rows'], 'row')}{events}, using gradient-boosted trees (XGBoost "
+        f"{versions['xgboost']}) tuned with gputune {versions['gputune']} and the seed {options['seed']}."
     )
     if any(column["missing"] for column in data["columns"]):
         yield "Missing predictor values were not imputed: each split learnt where to send them."
@@ -56,24 +56,18 @@ def _model(summary: Json) -> Iterator[str]:
 
 
 def _search(summary: Json) -> Iterator[str]:
-    options, compared = summary["options"], summary.get("methods")
-    methods = (
-        {n: m for n, m in compared.items() if n != "default"}
-        if compared
-        else {summary["method"]: summary["search"]}
-    )
-    if not compared and summary["search"]["trials"] < 2:
+    options, methods = summary["options"], summary.get("methods", {summary["method"]: summary["search"]})
+    trials = {_SEARCHES.get(name, name): m["trials"] for name, m in methods.items() if name != DEFAULT}
+    if max(trials.values()) < 2:
         yield "Only one set of parameters was tried."
     else:
-        used = "; ".join(
-            f"{_SEARCHES.get(n, n)}, with {counted(m['trials'], 'trial')}" for n, m in methods.items()
-        )
+        budget = " to ".join(f"{n:,}" for n in sorted({min(trials.values()), max(trials.values())}))
         rule = {
             "best": "best candidate",
             "one-se": "simplest candidate within one standard error of the best",
         }
-        yield f"Parameters were tuned by {used}."
-        yield f"The {rule[options['select']]} by inner {measure_name(summary['metric'])} was chosen."
+        yield f"Parameters were tuned by {'; '.join(trials)}. A search had {budget} trials."
+        yield f"The {rule[options['select']]} by inner {in_words(summary['metric'])} was chosen."
     if ROUNDS not in summary["space"]:
         yield "The number of rounds was read from the inner validation curves."
     if options["extend"]:
@@ -94,16 +88,18 @@ def _assessment(summary: Json, resampled: bool) -> Iterator[str]:
     if summary["external"]:
         yield f"The saved model was applied, unchanged, to {', '.join(summary['external'])}."
     if len(summary["outer"]) > 1:
-        pooled = (
-            "Measures were" if task == "regression" else "The AUC was averaged over folds, and other measures"
-        )
-        yield f"{pooled} computed from the pooled test predictions{' of each repeat' * any(o['repeat'] for o in summary['outer'])}."
+        yield "Measures were computed from the pooled test predictions."
+        if task != "regression":
+            yield "The exception is the AUC, which was averaged over folds."
+        if any(o["repeat"] for o in summary["outer"]):
+            yield "Each measure was then averaged over repeats."
     if task != "regression":
-        yield "Calibration was assessed with a LOESS curve (span 0.75, degree 2) and the indices drawn from it."
+        yield "Calibration was assessed with a LOESS curve (span 0.75, degree 2) and its indices."
     if task == "binary" and options["threshold"]:
         yield f"Classification used a threshold of {options['threshold']:g}, set beforehand."
     elif summary["selected"]["threshold"] is not None:
-        yield f"Thresholds maximised {'F1' if summary['metric'] == 'f1' else 'the Youden index'} on inner predictions."
+        criterion = "F1" if summary["metric"] == "f1" else "Youden's index"
+        yield f"Thresholds maximised {criterion} on inner predictions."
     analytic = {
         "binary": "the AUC (DeLong), losses and proportions",
         "multiclass": "losses",
@@ -119,21 +115,21 @@ def _assessment(summary: Json, resampled: bool) -> Iterator[str]:
 def _baselines(summary: Json) -> Iterator[str]:
     if "methods" in summary:
         yield (
-            "Each method was compared with XGBoost's default settings (100 rounds) and with the best method on "
+            "Each method was compared with XGBoost's defaults (100 rounds) and with the best method on "
             "validation, by paired tests with Holm's adjustment."
         )
-    elif summary["baselines"]:
-        yield "XGBoost's default settings (100 rounds) were fitted to the same splits and compared by paired tests."
-    if "linear" in summary["baselines"]:
+    elif DEFAULT in summary["baselines"]:
+        yield "XGBoost's defaults (100 rounds) were fitted to the same splits and compared by paired tests."
+    if linear := summary["baselines"].get("linear"):
         model = {"binary": "logistic", "multiclass": "multinomial logistic", "regression": "linear"}[
             summary["task"]
         ]
         yield (
-            f"A further baseline was {model} regression with a ridge penalty chosen on inner folds. Its predictors "
-            "were standardised and held to their training range, with mean imputation, missing indicators and "
-            "one-hot categories, all learnt from training rows, and had no interactions or splines."
+            f"A further baseline was {model} regression with a ridge penalty chosen on inner folds. Numbers "
+            "were standardised and held to their training range, with mean imputation, missing indicators "
+            "and one-hot categories, all learnt from training rows. It had no interactions or splines."
         )
-        if summary["data"]["rows"] > (most := linear.most_rows(summary["data"]["predictors"])):
+        if summary["selected"]["training"]["rows"] > (most := linear["most_training_rows"]):
             yield f"It was fitted to a random sample of at most {most:,} training rows."
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gputune.report.blocks import Cell, estimate, percent
+from gputune.report.blocks import Cell, estimate, in_words, percent
 from gputune.report.samples import Sample, samples_of
 from gputune.results.measures import BASELINES, COMPARED, HEADLINE, MEASURES, Json, interval, number
 
@@ -38,23 +38,21 @@ def opening(summary: Json) -> Opening:
         watch.append("The run was made with --no-report, so it has no baselines or bootstrap intervals.")
     answer = " ".join([_expectation(task, first), *_meaning(task, first.assessment)])
     main = HEADLINE[task][0]
-    outside = [f"On {s.external}, the {_name(main)} was {interval(s.assessment[main])}." for s in samples[1:]]
+    outside = [
+        f"On {s.external}, the {in_words(main)} was {interval(s.assessment[main])}." for s in samples[1:]
+    ]
     context = " ".join([*_winner(summary), *_against_baselines(task, first), *outside])
     tiles = {MEASURES[key]: estimate(first.assessment[key]) for key in _TILES[task]}
     return Opening([answer, context] if context else [answer], tiles, watch)
-
-
-def _name(key: str) -> str:
-    return "log loss" if key == "logloss" else MEASURES[key]
 
 
 def _expectation(task: str, sample: Sample) -> str:
     key = HEADLINE[task][0]
     found, source = sample.assessment[key], sample.external or "these"
     if found["value"] is None:
-        return f"The unseen rows were too few, or too much alike, to give the {_name(key)}."
+        return f"The unseen rows were too few, or too much alike, to give the {in_words(key)}."
     article = "a" if key == "logloss" else "an"
-    text = f"On new data like {source}, expect {article} {_name(key)} of about {number(found['value'])}"
+    text = f"On new data like {source}, expect {article} {in_words(key)} of about {number(found['value'])}"
     if found["low"] is None:
         return f"{text}."
     return f"{text}; the 95% interval runs from {number(found['low'])} to {number(found['high'])}."
@@ -63,11 +61,12 @@ def _expectation(task: str, sample: Sample) -> str:
 def _meaning(task: str, assessment: Json) -> Iterator[str]:
     value = {key: found["value"] for key, found in assessment.items() if found["value"] is not None}
     if task == "binary" and "auc" in value:
-        yield f"Of two rows, one with the event and one without, it ranks {value['auc']:.0%} of pairs rightly."
+        yield f"So a row with the event gets a higher risk than one without in {value['auc']:.0%} of pairs."
     if task == "multiclass" and "accuracy" in value:
-        yield f"Its likeliest class is the right one for {percent(value['accuracy'])} of rows."
+        yield f"The likeliest class is the right one for {percent(value['accuracy'])} of rows."
     if "ici" in value:
-        yield f"Its risks differ from the observed rates by {100 * value['ici']:.2g} percentage points on average."
+        points = f"{100 * value['ici']:.{1 if value['ici'] >= 0.001 else 3}f}"
+        yield f"Predicted risks differ from the observed rates by {points} percentage points on average."
     if "mae" in value:
         yield f"A prediction is off by {number(value['mae'])} on average."
     if value.get("r2", 0) > 0:
@@ -87,7 +86,7 @@ def _against_baselines(task: str, sample: Sample) -> Iterator[str]:
             clear, better = gap["low"] > 0 or gap["high"] < 0, (gap["value"] > 0) == (key == "auc")
             verdict = "no clear difference from" if not clear else "better than" if better else "worse than"
             verb = "does" if clear else "shows"
-            yield f"It {verb} {verdict} {BASELINES[name]}: the {_name(key)} differs by {interval(gap)}."
+            yield f"It {verb} {verdict} {BASELINES[name]}: the {in_words(key)} differs by {interval(gap)}."
 
 
 def _miscalibration(sample: Sample) -> Iterator[str]:

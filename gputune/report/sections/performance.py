@@ -2,10 +2,11 @@
 
 from gputune.data.profiles import SMALLEST_CELL
 from gputune.data.wording import counted
-from gputune.report.blocks import Blocks, Cell, Chart, Charts, Heading, Table, estimate
+from gputune.metrics.draws import AT_THRESHOLD
+from gputune.report.blocks import Blocks, Chart, Charts, Heading, Table, estimate, tested
 from gputune.report.figures import ranks
 from gputune.report.samples import Sample, model_name
-from gputune.results.measures import HEADLINE, MEASURES, Json, number, p_value
+from gputune.results.measures import COMPARED, HEADLINE, MEASURES, Json, number
 
 MOST_SUBGROUPS = 30
 _BY_CLASS = ("auc", "pr_auc", "ici", "calibration_slope", "observed_expected")
@@ -15,8 +16,8 @@ _BY_SUBGROUP = {
     "regression": ("rmse", "mae", "r2", "calibration_slope"),
 }
 _INDICES = (
-    "ICI, E50, E90 and Emax are the mean, median, 90th percentile and largest distance between a predicted risk "
-    "and the calibration curve. The ideal intercept is 0, and the ideal slope 1."
+    "ICI, E50, E90 and Emax are the mean, median, 90th percentile and largest distance between a predicted "
+    "risk and the calibration curve. The ideal intercept is 0, and the ideal slope 1."
 )
 _READING = {
     "binary": _INDICES,
@@ -27,17 +28,15 @@ _READING = {
 
 def blocks(summary: Json, samples: list[Sample]) -> Blocks:
     if samples:
-        yield f"Each figure comes from rows that its model never saw, with a 95% interval. {_READING[summary['task']]}"
+        reading = _READING[summary["task"]]
+        yield f"Each value comes from rows that its model never saw. Brackets hold 95% intervals. {reading}"
     for sample in samples:
         yield Heading(sample.title)
-        models = sample.assessments
-        rows = [
-            [name, *(estimate(found.get(key)) for found in models.values())]
-            for key, name in MEASURES.items()
-            if key in sample.assessment
-        ]
-        header = ["Measure", *(model_name(method, summary) for method in models)]
-        yield Table("Measures", header, rows, _threshold_note(summary, sample))
+        cut = AT_THRESHOLD if summary["task"] == "binary" else ()
+        keys = [key for key in MEASURES if key in sample.assessment]
+        yield _measures("Measures", summary, sample, [key for key in keys if key not in cut])
+        if at_cut := [key for key in keys if key in cut]:
+            yield _measures("At the threshold", summary, sample, at_cut, _threshold_note(summary))
         if any(sample.differences.values()):
             yield _differences(summary, sample)
         if sample.classes:
@@ -45,23 +44,31 @@ def blocks(summary: Json, samples: list[Sample]) -> Blocks:
             yield Table("Each class against the rest", ["Class", *(MEASURES[k] for k in _BY_CLASS)], rows)
 
 
-def _threshold_note(summary: Json, sample: Sample) -> str:
-    if "sensitivity" not in sample.assessment:
-        return ""
+def _measures(caption: str, summary: Json, sample: Sample, keys: list[str], note: str = "") -> Table:
+    models = {model_name(m, summary): found for m, found in sample.assessments.items() if keys[0] in found}
+    rows = [[MEASURES[key], *(estimate(found[key]) for found in models.values())] for key in keys]
+    return Table(caption, ["Measure", *models], rows, note)
+
+
+def _threshold_note(summary: Json) -> str:
     if given := summary["options"]["threshold"]:
-        return f"From accuracy down, the measures are at the given threshold of {given:g}."
+        return f"The threshold is {given:g}, as given."
     chosen = number(summary["selected"]["threshold"])
-    return f"From accuracy down, each model has the threshold that it chose on inner predictions: {chosen} for the saved model."
+    return f"Each model chose its own threshold on inner predictions. That of the saved model is {chosen}."
 
 
 def _differences(summary: Json, sample: Sample) -> Table:
+    gaps = {model_name(method, summary): found for method, found in sample.differences.items()}
     rows = [
-        [model_name(method, summary), MEASURES[key], estimate(gap), p_value(gap["p_value"])]
-        for method, gaps in sample.differences.items()
-        for key, gap in gaps.items()
+        [MEASURES[key], *(cell for found in gaps.values() for cell in tested(found.get(key), "p_value"))]
+        for key in COMPARED[summary["task"]]
+        if any(key in found for found in gaps.values())
     ]
-    note = "The saved method less the baseline, on the same rows. A higher AUC is better, and a lower loss or error."
-    return Table("Paired differences", ["Baseline", "Measure", "Difference", "p"], rows, note)
+    header = ["Measure", *(name for other in gaps for name in (f"Against {other}", "p"))]
+    note = (
+        "The first model less the baseline, on the same rows. Below zero, a loss or error favours the first."
+    )
+    return Table("Paired differences", header, rows, note)
 
 
 def subgroups(summary: Json, samples: list[Sample]) -> Blocks:
@@ -73,10 +80,11 @@ def subgroups(summary: Json, samples: list[Sample]) -> Blocks:
         least = sorted((s["rows"] for s in sample.subgroups), reverse=True)[:MOST_SUBGROUPS][-1]
         shown = [s for s in sample.subgroups if s["rows"] >= max(least, SMALLEST_CELL)][:MOST_SUBGROUPS]
         names = ["(missing)" if s["level"] is None else s["level"] for s in shown]
-        rows: list[list[str | Cell]] = [
-            [name, *(f"{s[k]:,}" for k in ("rows", "events")[: 1 + binary]), *(estimate(s["assessment"][k]) for k in keys)]
+        counts = ("rows", "events") if binary else ("rows",)
+        rows = [
+            [name, *(f"{s[k]:,}" for k in counts), *(estimate(s["assessment"][k]) for k in keys)]
             for name, s in zip(names, shown, strict=True)
-        ]  # fmt: skip
+        ]
         hidden = len(sample.subgroups) - len(shown)
         note = f"Not shown: {counted(hidden, 'small subgroup')}. See summary.json." * bool(hidden)
         yield Heading(sample.title)

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from gputune.data.wording import counted
 from gputune.engine.setup import DEFAULT
-from gputune.report.blocks import Blocks, Chart, Charts, Table, setting
+from gputune.report.blocks import Blocks, Chart, Charts, Table, in_words, setting
 from gputune.report.figures import trials as figures
 from gputune.results.measures import Json, measure_name, number
 from gputune.results.run import Run
@@ -27,12 +27,12 @@ def blocks(run: Run) -> Blocks:
 
 
 def _optimism(summary: Json) -> str:
-    inner, metric = summary["selected"]["inner_score"], measure_name(summary["metric"])
+    inner, metric = summary["selected"]["inner_score"], in_words(summary["metric"])
     text = (
         f"Candidates were ranked by {metric}, where {'higher' if summary['maximise'] else 'lower'} is better."
     )
     if inner is not None:
-        text += f" The winner's inner score was {number(inner)}. Selection flatters that figure, so do not report it."
+        text += f" The winner's inner score was {number(inner)}, which selection flatters: do not report it."
     if scores := [o["score"] for o in summary["outer"] if o["score"] is not None]:
         text += f" The {summary['options']['assess']} estimate, from unseen rows, is {number(fmean(scores))}."
     return text
@@ -54,8 +54,8 @@ def _charts(run: Run) -> list[Chart]:
     )
     if (~trials["complete"] & trials["score"].notna()).any():
         caption += (
-            " Candidates dropped early had fewer folds or rows, or a faster learning rate, so their scores do "
-            "not compare with the others and do not count as the best so far."
+            " Candidates dropped early had fewer folds or rows, or a faster learning rate, so their scores "
+            "do not compare with the others and do not count as the best so far."
         )
     charts = [
         Chart("trials", figures.course(searches, figures.scale_of(trials, *axis, default), default), caption)
