@@ -56,7 +56,7 @@ def search_results(trials: pd.DataFrame, space: Space, maximise: bool) -> tuple[
     values = trials.reindex(columns=names).convert_dtypes().to_dict("index").values()
     written = {_cell(v): v for name in names for v in space.values(name) if isinstance(v, Mapping | list)}
     params = [{name: written.get(v, v) for name, v in row.items() if not pd.isna(v)} for row in values]
-    folds = sign * pd.DataFrame(trials["fold_scores"].tolist(), dtype=float)
+    folds = sign * pd.DataFrame([dict(enumerate(s)) for s in trials["fold_scores"]], dtype=float)
     mean, complete = sign * trials["score"].to_numpy(float), trials["complete"].to_numpy(bool)
     standing = pd.Series(zip(~complete, np.nan_to_num(-mean, nan=np.inf), strict=True))
     results = {
