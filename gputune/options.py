@@ -110,6 +110,8 @@ class Options(TableOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.seed >= 2**32:
+            raise InputError(f"--seed must be below {2**32:,}, not {self.seed:,}.")
         if self.threshold is not None and not (isinstance(self.threshold, Real) and 0 < self.threshold < 1):
             raise InputError(f"--threshold must lie between 0 and 1, not {self.threshold!r}.")
 

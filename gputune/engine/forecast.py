@@ -131,7 +131,7 @@ class _Forecaster:
         work += (fitted - shared) * seconds(s.train for s in self.every)
         work += SLOW_ASK * trials * len(set(self.searches)) * bool(sampler and sampler.slow)
         trained = shared * len(self.distinct) + (fitted - shared) * len(self.every) + len(self.refits)
-        return sum(trials * len(inner) + 1 for inner in self.searches), trained, work
+        return trials * len(self.every) + len(self.refits), trained, work
 
     def _auto(self, method: Method) -> tuple[float, float, float]:
         guesses = [method.space.fixed | start for start in starts(method.space.dimensions)[:PROBES]]

@@ -1,7 +1,7 @@
 """Gathers what the engine found into a run: its tables, its model and its summary."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import accumulate
 from typing import Any
@@ -13,6 +13,7 @@ from gputune.data import Dataset, case_mix, profile
 from gputune.engine.scheduler import Tally
 from gputune.engine.setup import BY_THRESHOLD, DEFAULT, Setup
 from gputune.engine.study import FINAL, Entry, Refit
+from gputune.engine.tuning import Tuned
 from gputune.resampling import Outer
 from gputune.results import provenance
 from gputune.results.assessment import Assessor
@@ -134,10 +135,7 @@ class _Gatherer:
     def _summary(self, tally: Tally, baselines: dict[str, Any]) -> dict[str, Any]:
         setup, best, plan = self.setup, self.best, self.setup.plan
         data, report = setup.data, setup.options.report
-        assessing = sum(
-            r.tuned.requested + 1 for e in self.methods for i, r in e.refits.items() if i != FINAL
-        )
-        final = sum(entry.refits[FINAL].tuned.requested + 1 for entry in self.methods)
+        refits = [(number, refit) for entry in self.methods for number, refit in entry.refits.items()]
         return {
             "format": FORMAT,
             "command": setup.command,
@@ -152,8 +150,8 @@ class _Gatherer:
             "external": {},
             "baselines": baselines,
             "fits": {
-                "requested": assessing + final,
-                "requested_for_assessment": assessing,
+                "requested": _requested([refit for _, refit in refits]),
+                "requested_for_assessment": _requested([refit for number, refit in refits if number != FINAL]),
                 "trained": tally.trained,
                 "restored": len(tally.restored),
                 "failed": tally.failed,
@@ -231,7 +229,7 @@ class _Gatherer:
         compared = {}
         for name, entry in zip(names, self.methods, strict=True):
             scores = entry.refits[FINAL].tuned.scores
-            searches = {id(refit.tuned): refit.tuned for refit in entry.refits.values()}.values()
+            searches = _searches(entry.refits.values())
             training = sum(s.seconds for tuned in searches for s in tuned.scores)
             training += sum(refit.reading.seconds for refit in entry.refits.values())
             thinking = sum(tuned.thinking for tuned in searches)
@@ -255,6 +253,15 @@ class _Gatherer:
                 "space": entry.method.space.to_json(),
             }
         return compared
+
+
+def _searches(refits: Iterable[Refit]) -> list[Tuned]:
+    """In a holdout, one search serves two refits."""
+    return list({id(refit.tuned): refit.tuned for refit in refits}.values())
+
+
+def _requested(refits: list[Refit]) -> int:
+    return sum(tuned.requested for tuned in _searches(refits)) + len(refits)
 
 
 def _size(data: Dataset, index: np.ndarray | slice) -> dict[str, int | None]:
