@@ -66,7 +66,7 @@ def scaling(two: Client, rows: int, rounds: int) -> None:
         single = timed(fit_all, setup, client=one)[0]
     double, threads = timed(fit_all, setup, client=two)[0], timed(fit_all, setup, workers=2)[0]
     runs = {"1 Dask worker": single, "2 Dask workers": double, "2 threads, in process": threads}
-    print(f"\nA nested grid on the simulated cohort of {rows:,} rows\n")
+    print(f"\nA nested grid on the simulated cohort of {rows:,} rows")
     print_table(
         ["Workers", "Seconds", "Speed against 1 Dask worker", "Time against 2 threads"],
         [(name, f"{s:.1f}", f"{single / s:.2f}×", f"{s / threads:.2f}×") for name, s in runs.items()],
@@ -83,7 +83,7 @@ def memory(client: Client, fits: int) -> None:
             rows.append([f"{marks.pop(0):,}", *(f"{size:.0f}" for size in sizes)])
 
     fit_all(setup_for(2000, "random", space=TINY, trials=fits // 15 + 1), watch, client=client)
-    print("\nResident memory in MiB\n")
+    print("\nResident memory in MiB")
     print_table(["Fits", "Coordinator, with Dask's scheduler", "Worker 1", "Worker 2"], rows)
 
 
@@ -98,7 +98,7 @@ def empty_fits(client: Client, trials: int) -> None:
 
     client.run(stop_training)
     seconds, tally = timed(fit_all, setup_for(500, "random", space=TINY, trials=trials), client=client)
-    print("\nEmpty fits through the searches, the scheduler, Dask and the ledger\n")
+    print("\nEmpty fits through the searches, the scheduler, Dask and the ledger")
     print_table(["Fits", "A second"], [(f"{tally.trained:,}", f"{tally.trained / seconds:,.0f}")])
 
 
@@ -166,7 +166,7 @@ def simulation(rows: int, trials: int, quick: bool) -> None:
         setup_for(rows, "tpe", space=TINY if quick else ranges, trials=trials),
         setup_for(rows, "grid", space=grid, trials=trials),
     ]
-    print(f"\nSimulated workers: the share of their time that is busy, from fits on {rows:,} rows\n")
+    print(f"\nSimulated workers: the share of their time that is busy, from fits on {rows:,} rows")
     print_table(["Method", "Fits", "8 workers", "64 workers"], map(replay, setups))
 
 

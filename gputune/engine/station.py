@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from gputune.engine.fit import Done, Job, Task
 from gputune.engine.memory import Footprint
-from gputune.engine.trainer import Trainer
+from gputune.engine.trainer import Stopped, Trainer
 
 
 class Station:
@@ -42,6 +42,8 @@ class Station:
     def _turn(self) -> Iterator[int]:
         with self._room:
             self._room.wait_for(lambda: self._running < self.width)
+            if self.trainer.stop.is_set():
+                raise Stopped
             self._running += 1
             width = self.width
         try:

@@ -1,6 +1,7 @@
 """A real Dask scheduler with worker processes. Every result must equal that of the run in one process."""
 
 import gc
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -169,4 +170,26 @@ def test_a_lost_scheduler_ends_the_run_in_plain_words(tmp_path):
         wait_until(lambda: readings_in(tmp_path))
         client.cluster.close()
         with pytest.raises(RunError, match="scheduler was lost"):
+            running.result(90)
+
+
+def test_a_fit_that_kills_every_worker_ends_the_run(monkeypatch):
+    def deadly(y, p):
+        return os._exit(1) if node.STATIONS else 0.5
+
+    monkeypatch.setattr("gputune.engine.cluster.workers.MOST_RECALLS", 0)
+    with ThreadPoolExecutor(1) as pool, scheduler() as client, forked(serve, client.scheduler.address):
+        running = pool.submit(tune, make_table(), client=client, metric=deadly)
+        with pytest.raises(RunError, match="keep dying on one fit"):
+            running.result(90)
+
+
+def test_a_table_that_kills_every_worker_ends_the_run(monkeypatch):
+    monkeypatch.setattr(node, "Lease", lambda *arguments: os._exit(1))
+    monkeypatch.setattr(roster, "MOST_UPLOADS", 1)
+    with ThreadPoolExecutor(1) as pool, scheduler() as client:
+        running = pool.submit(tune, make_table(), client=client)
+        with forked(serve, client.scheduler.address) as first:
+            first.join(90)
+        with forked(serve, client.scheduler.address), pytest.raises(RunError, match="as they take the table"):
             running.result(90)

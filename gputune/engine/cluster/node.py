@@ -63,6 +63,7 @@ class Receipt:
     worker: str = ""
     homes: tuple[Home, ...] = ()  # the matrices that it holds
     width: int = 0
+    lost: bool = False  # its worker died, and Dask had no other
 
 
 def run_batch(run: str, batch: bytes) -> Receipt:

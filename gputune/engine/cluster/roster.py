@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from distributed import Client, Future
 
 POLL = 0.1
+MOST_UPLOADS = 4  # in a row that leave no worker ready
 WAITING = "The cluster has no workers. Waiting for one to join."
 log = logging.getLogger("gputune")
 
@@ -67,6 +68,7 @@ class Roster:
         self.run = uuid4().hex
         self.members: dict[str, Member] = {}  # replaced and never changed, since another thread reads it
         self._client, self._job, self._kind, self._most = client, job, kind, most
+        self._uploads = 0
 
     @property
     def ready(self) -> list[Member]:
@@ -76,9 +78,15 @@ class Roster:
         threads, before = self._client.nthreads(), self.members
         stay = {a: member for a, member in before.items() if a in threads and self._holds(member)}
         self.members = stay
+        if self.ready:
+            self._uploads = 0
         if before and not threads:
             log.warning(WAITING)
         if (new := threads.keys() - stay.keys()) and (fit := inspect(self._client, new, self._kind)):
+            self._uploads += not stay
+            if self._uploads > MOST_UPLOADS:
+                size = f"{self._job.x.nbytes / 2**20:,.0f} MiB"
+                raise RunError(f"Workers keep dying as they take the table of {size}. Give them more memory.")
             self.members = stay | self._admit({address: threads[address] for address in fit})
 
     def _holds(self, member: Member) -> bool:

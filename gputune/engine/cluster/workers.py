@@ -2,7 +2,8 @@
 
 import pickle
 import threading
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 from uuid import uuid4
@@ -10,7 +11,7 @@ from uuid import uuid4
 from gputune.engine.backlog import Backlog
 from gputune.engine.cluster.node import BATCH_SECONDS, Receipt, run_batch
 from gputune.engine.cluster.roster import POLL, Member, Roster
-from gputune.engine.fit import Job, Task
+from gputune.engine.fit import Fit, Job, Task
 from gputune.engine.scheduler import Post
 from gputune.errors import InputError, RunError
 
@@ -18,13 +19,18 @@ if TYPE_CHECKING:
     from distributed import Client, Future
 
 LARGEST_BATCH = 128
+MOST_RECALLS = 3  # of one fit, which may be what kills its workers
+RESUME = "Finished fits are kept in the run folder, and the same command resumes."
+DEADLY = f"Workers keep dying on one fit. They may be short of memory: try fewer --workers. {RESUME}"
 
 
 class DaskWorkers:
     def __init__(self, client: "Client", job: Job, kind: str, most: int | None) -> None:
         """`most` limits the fits at once on each worker, which are otherwise as many as its threads."""
         self._client, self._roster = client, Roster(client, job, kind, most)
-        self._sent: set[Future] = set()
+        # Whichever thread pops a batch from here settles it, by calling its value.
+        self._sent: dict[Future, tuple[Member, Callable[[Receipt], None]]] = {}
+        self._recalls: Counter[Fit] = Counter()
         self._returned: deque[Task] = deque()
         self._seconds = BATCH_SECONDS  # of a fit, lately
         self._timed = False
@@ -41,11 +47,22 @@ class DaskWorkers:
         try:
             while not self._closing.wait(5 * POLL):
                 self._roster.refresh()
+                self._recall()
         except Exception as error:
             self._fault = error
         finally:
             if self._closing.is_set():  # a worker may have been admitted meanwhile
                 self._roster.close()
+
+    def _recall(self) -> None:
+        """Dask moves a dead worker's batches only if another worker is running at that moment."""
+        members = self._roster.members
+        orphans = [f for f, (to, _) in self._sent.copy().items() if members.get(to.address) is not to]
+        moved = {key for keys in self._client.processing().values() for key in keys} if orphans else set()
+        for future in orphans:
+            if future.key not in moved and not future.done() and (sent := self._sent.pop(future, None)):
+                future.release()
+                sent[1](Receipt(lost=True))
 
     def fill(self, backlog: Backlog, post: Post) -> None:
         """Every thread gets a batch. While fits are plenty it gets a second, to hide the network."""
@@ -78,22 +95,31 @@ class DaskWorkers:
             workers=[member.address], allow_other_workers=True,
         )  # fmt: skip
         member.batches += 1
-        self._sent.add(future)
+
+        def deliver(receipt: Receipt) -> None:
+            for done in receipt.done:
+                post(done)
+            post(partial(self._settle, member, tasks, receipt))
 
         async def collect() -> None:
             try:
                 receipt = await self._client.gather(future, asynchronous=True)
             except BaseException as error:  # Dask's cancellations are no `Exception`
-                return post(_explained(error))
-            for done in receipt.done:
-                post(done)
-            post(partial(self._settle, future, member, tasks, receipt))
+                if self._sent.pop(future, None):
+                    post(_explained(error))
+            else:
+                if self._sent.pop(future, None):
+                    deliver(receipt)
 
+        self._sent[future] = member, deliver
         assert self._client.loop is not None
         self._client.loop.add_callback(collect)
 
-    def _settle(self, future: "Future", member: Member, tasks: list[Task], receipt: Receipt) -> None:
-        self._sent.remove(future)
+    def _settle(self, member: Member, tasks: list[Task], receipt: Receipt) -> None:
+        if receipt.lost:
+            self._recalls.update(task.fit for task in tasks)
+            if max(self._recalls.values()) > MOST_RECALLS:
+                raise RunError(DEADLY)
         member.batches -= 1
         self._returned.extend(tasks[len(receipt.done) :])
         for done in receipt.done:
@@ -104,7 +130,7 @@ class DaskWorkers:
     def close(self) -> None:
         self._closing.set()
         self._roster.close()
-        for future in self._sent:
+        for future in self._sent.copy():
             future.release()
 
 
@@ -117,14 +143,10 @@ def _explained(error: BaseException) -> BaseException:
     from distributed.client import ClosedClientError
     from distributed.comm import CommClosedError
 
-    resume = "Finished fits are kept in the run folder, and the same command resumes."
     if isinstance(error, InputError):
-        return RunError(f"{error} {resume}")
+        return RunError(f"{error} {RESUME}")
     if isinstance(error, KilledWorker):
-        return RunError(
-            f"One fit was on several workers as they died, the last at {error.last_worker.address}. They may "
-            f"be short of memory: try fewer --workers. {resume}"
-        )
+        return RunError(DEADLY)
     if isinstance(error, Abandoned | CancelledError | ClosedClientError | CommClosedError):
-        return RunError(f"The connection to the Dask scheduler was lost. {resume}")
+        return RunError(f"The connection to the Dask scheduler was lost. {RESUME}")
     return error
