@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 # Colours are Okabe and Ito's, and each has its own dashes, so that curves also differ in grey.
 BLUE, ORANGE, GREEN, INK, GREY, PALE = "#0072b2", "#d55e00", "#009e73", "#222222", "#777777", "#bbbbbb"
@@ -18,7 +18,7 @@ GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": (0, (1, 2
 FONT = "DejaVu Sans"
 TEXT: dict[str, Any] = {"fontsize": 8, "family": FONT, "color": INK, "parse_math": False, "usetex": False}
 HALF, FULL = 3.5, 7.2  # inches: one column of a journal, and two
-_LEFT, _BOTTOM, _EDGE = 0.62, 0.45, 0.14
+_LEFT, _BOTTOM, _EDGE = 0.68, 0.45, 0.14
 
 
 def style_of(method: str) -> dict[str, Any]:
@@ -36,6 +36,16 @@ def legible(text: object, most: int = 30) -> str:
     return kept if len(kept) <= most else f"{kept[: most - 9]}…{kept[-8:]}"
 
 
+def blank(width: float, height: float) -> Figure:
+    return Figure(figsize=(width, height), layout="none")
+
+
+def _tick(value: float, _: int) -> str:
+    """Short enough for the fixed margin."""
+    unit, suffix = next(((u, s) for u, s in ((1e9, "G"), (1e6, "M")) if abs(value) >= u), (1, ""))
+    return f"{value / unit + 0:,.6g}{suffix}".replace("-", "−")
+
+
 def add_axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
     """Axes at a place given in inches."""
     across, up = figure.get_size_inches()
@@ -45,7 +55,7 @@ def add_axes(figure: Figure, left: float, bottom: float, width: float, height: f
     axes.tick_params(length=2.5, width=0.6, pad=2, color=GREY, labelcolor=INK, labelsize=7.5)
     for axis in axes.xaxis, axes.yaxis:
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(StrMethodFormatter("{x:,.6g}"))
+        axis.set_major_formatter(FuncFormatter(_tick))
     return axes
 
 
@@ -55,28 +65,30 @@ def name_axes(axes: Axes, x: str = "", y: str = "") -> None:
     axes.set_xlabel(x, **TEXT)
     axes.set_ylabel(y, **TEXT)
     axes.xaxis.set_label_coords(0.5, -0.24 / height)
-    axes.yaxis.set_label_coords(-0.46 / width, 0.5)
+    axes.yaxis.set_label_coords(-0.52 / width, 0.5)
     axes.set_title("", y=1)
 
 
 def single(x: str, y: str, below: float = 0) -> tuple[Figure, Axes]:
     """One panel, with `below` inches of room under it."""
-    figure = Figure(figsize=(HALF, 3.3))
+    figure = blank(HALF, 3.3)
     axes = add_axes(figure, _LEFT, _BOTTOM + below, HALF - _LEFT - _EDGE, 3.3 - _BOTTOM - below - _EDGE)
     name_axes(axes, x, y)
     return figure, axes
 
 
 def panels(
-    titles: Sequence[str], x: str, y: str, height: float, shared: bool = True
+    titles: Sequence[str], x: str, y: str, height: float | None = None, shared: bool = True
 ) -> tuple[Figure, list[Axes]]:
-    """A grid with room for a key on top. With a `shared` vertical scale, only its first column has ticks."""
-    count = len(titles)
-    columns = count if count <= 3 else 2 if count == 4 and x else 3 if x or count in (5, 6, 9) else 4
-    rows, gap, step = -(-len(titles) // columns), 0.22 if shared else 0.42, height + 0.5
-    bottom = _BOTTOM if x else 0.25
-    figure = Figure(figsize=(FULL, rows * step + bottom + 0.1))
-    width, made = (FULL - _LEFT - _EDGE + gap) / columns - gap, []
+    """A grid with room for a key on top, of squares unless there is a `height`. With a `shared` vertical
+    scale, only its first column has ticks."""
+    count, gap = len(titles), 0.22 if shared else 0.42
+    columns = count if count <= 4 else 3 if count in (5, 6, 9) else 4
+    rows, width = -(-count // columns), (FULL - _LEFT - _EDGE + gap) / columns - gap
+    if height is None:
+        width = height = min(width, HALF - _LEFT - _EDGE)
+    step, bottom, made = height + 0.5, _BOTTOM if x else 0.25, []
+    figure = blank(_LEFT + columns * (width + gap) - gap + _EDGE, rows * step + bottom)
     for i, title in enumerate(titles):
         row, column = divmod(i, columns)
         axes = add_axes(

@@ -13,8 +13,8 @@ from gputune.results.measures import Json
 
 def _lines(names: Sequence[str], x: str) -> tuple[Figure, Axes]:
     labels, height = [canvas.legible(name) for name in names], 0.19 * len(names)
-    left = 0.3 + 0.075 * max(map(len, labels))
-    figure = Figure(figsize=(canvas.FULL, height + 0.75))
+    left = 0.3 + 0.07 * max(map(len, labels))
+    figure = canvas.blank(canvas.FULL, height + 0.75)
     axes = canvas.add_axes(figure, left, 0.45, canvas.FULL - left - 0.25, height)
     canvas.name_axes(axes, x)
     axes.set(ylim=(len(names) - 0.5, -0.5), yticks=[])

@@ -49,7 +49,7 @@ def roc(models: list[Risks]) -> Figure:
 
 
 def roc_panels(models: list[Risks], beside: Risks | None = None) -> Figure:
-    figure, grid = canvas.panels([m.name for m in models], *ROC_AXES, height=1.8)
+    figure, grid = canvas.panels([m.name for m in models], *ROC_AXES)
     other = beside and _thinned_roc(beside)
     for axes, m in zip(grid, models, strict=True):
         _diagonal(axes)
@@ -114,7 +114,7 @@ def _spread(axes: Axes, scored: Predictions, top: float) -> None:
 
 
 def calibration_panels(models: list[Risks], bands: list[Band], beside: Risks | None = None) -> Figure:
-    figure, grid = canvas.panels([m.name for m in models], *CALIBRATION_AXES, height=1.8, shared=bool(beside))
+    figure, grid = canvas.panels([m.name for m in models], *CALIBRATION_AXES, shared=bool(beside))
     other = beside and band_of(beside)
     for axes, m, band in zip(grid, models, bands, strict=True):
         _diagonal(axes, max(map(_reach, bands)) if beside else _reach(band))

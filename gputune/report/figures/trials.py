@@ -17,7 +17,7 @@ from gputune.results.measures import Json
 MOST_POINTS = 400  # of one kind in one panel
 MOST_TICKS = 5
 _MARKS: dict[str, dict[str, Any]] = {
-    "Dropped early": {"marker": "o", "ms": 3, "mfc": "none", "mec": GREY, "mew": 0.6},
+    "Dropped early": {"marker": "o", "ms": 3.4, "mfc": "none", "mec": "#555555", "mew": 0.7},
     "Scored in full": {"marker": "o", "ms": 4, "color": BLUE, "mew": 0, "alpha": 0.8, "zorder": 3},
     "Off the scale": {"marker": "s", "ms": 2.5, "color": GREY},
     "Failed": {"marker": "x", "ms": 4, "color": canvas.ORANGE},

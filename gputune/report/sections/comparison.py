@@ -78,7 +78,7 @@ def _on_sample(run: Run, sample: Sample) -> Blocks:
     charts = [
         Chart(f"methods{sample.suffix}", forest, f"{MEASURES[main]} of each method, with 95% intervals.")
     ]
-    if task == "binary":
+    if task == "binary" and sample.assessment["auc"]["value"] is not None:
         models = {name: Risks(name, name, run.scored(name, external), e) for name, e in found.items()}
         default = models.pop(DEFAULT)._replace(name=model_name(DEFAULT, summary))
         tuned = list(models.values())

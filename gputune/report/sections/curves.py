@@ -27,6 +27,9 @@ def blocks(run: Run, samples: list[Sample]) -> Blocks:
 
 
 def _binary(run: Run, sample: Sample) -> Blocks:
+    if sample.assessment["auc"]["value"] is None:
+        yield "Curves need rows both with and without the event, so there are none."
+        return
     models = [
         Risks(method, model_name(method, run.summary), run.scored(method, sample.external), found)
         for method, found in sample.assessments.items()
@@ -93,7 +96,7 @@ def _multiclass(run: Run, sample: Sample) -> Blocks:
     counts = np.bincount(scored.y, minlength=len(labels))
     shown = sorted(k for k in np.argsort(-counts, kind="stable")[:MOST_CLASSES] if counts[k])
     binary = {k: replace(scored, task="binary", y=scored.y == k, p=scored.p[:, k]) for k in shown}
-    models = [Risks("", labels[k], binary[k], sample.classes[labels[k]]) for k in shown]
+    models = [Risks("", f"Class {labels[k]}", binary[k], sample.classes[labels[k]]) for k in shown]
     banded = sample.resampled and len(scored.y) * len(shown) <= MOST_BANDED
     bands = [risks.band_of(m, banded, run.summary["options"]["seed"]) for m in models]
     which = "each class" if len(shown) == len(labels) else f"each of the {len(shown)} commonest classes"
@@ -108,8 +111,11 @@ def _multiclass(run: Run, sample: Sample) -> Blocks:
     ])  # fmt: skip
     cells = np.bincount(scored.y * len(labels) + scored.p.argmax(axis=1), scored.weight, len(labels) ** 2)
     table = cells.reshape(len(labels), -1)
-    rows = [[labels[k], *(percent(n / (table[k].sum() or 1)) for n in table[k, shown])] for k in shown]
-    header = ["True class", *(f"Called {labels[k]}" for k in shown)]
+    rows = [
+        [labels[k], f"{counts[k]:,}", *(percent(n / (table[k].sum() or 1)) for n in table[k, shown])]
+        for k in shown
+    ]
+    header = ["True class", "Predictions", *(f"Called {labels[k]}" for k in shown)]
     yield Table(
         "Confusion table", header, rows, "Shares of each true class, by the likeliest predicted class."
     )

@@ -64,11 +64,11 @@ def _differences(summary: Json, sample: Sample) -> Table:
         for key in COMPARED[summary["task"]]
         if any(key in found for found in gaps.values())
     ]
-    header = ["Measure", *(name for other in gaps for name in (f"Against {other}", "p"))]
+    header = ["Measure", *(name for other in gaps for name in (other, "p"))]
     note = (
         "The first model less the baseline, on the same rows. Below zero, a loss or error favours the first."
     )
-    return Table("Paired differences", header, rows, note)
+    return Table("Paired differences from each baseline", header, rows, note)
 
 
 def subgroups(summary: Json, samples: list[Sample]) -> Blocks:

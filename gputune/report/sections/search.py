@@ -34,7 +34,8 @@ def _optimism(summary: Json) -> str:
     if inner is not None:
         text += f" The winner's inner score was {number(inner)}, which selection flatters: do not report it."
     if scores := [o["score"] for o in summary["outer"] if o["score"] is not None]:
-        text += f" The {summary['options']['assess']} estimate, from unseen rows, is {number(fmean(scores))}."
+        text += f" The {summary['options']['assess']} estimate, from unseen rows, is {number(fmean(scores))}"
+        text += ", as a mean over the outer splits." if len(scores) > 1 else "."
     return text
 
 
@@ -94,6 +95,9 @@ def _saved(summary: Json) -> Table:
             [name, setting(value), _searched(name, summary["space"]), "; ".join(edges) or number(None)]
         )
     header = ["Parameter", "Value", "Searched", "At an edge of the range"]
+    # `auto` starts from the ends of some built-in ranges on purpose.
+    if not (final or counts) or (summary["method"] == "auto" and summary["options"]["space"] is None):
+        header, rows = header[:-1], [row[:-1] for row in rows]
     return Table("The saved model", header, rows, "summary.json holds the values in full.", prose=True)
 
 
