@@ -16,11 +16,14 @@ class Cell(NamedTuple):
     aside: str = ""
 
 
+Rows: TypeAlias = Sequence[Sequence[str | Cell]]
+
+
 @dataclass(frozen=True)
 class Table:
     caption: str
     header: Sequence[str]
-    rows: Sequence[Sequence[str | Cell]]
+    rows: Rows
     note: str = ""
     prose: bool = False  # the cells are words, and so wrap and align left
 

@@ -40,7 +40,8 @@ def _sample(summary: Json, title: str, external: str | None, suffix: str) -> Sam
         return found[inside] if external is None else found[outside][external]
 
     best = summary["method"]
-    assessments, differences = {best: pick(summary, "assessment", "external")}, {}
+    assessments = {best: pick(summary, "assessment", "external")}
+    differences: dict[str, Json] = {}
     if "methods" in summary and best != DEFAULT:
         assessments[DEFAULT] = pick(summary["methods"][DEFAULT], "test", "external")
         if test := paired_tests(summary["methods"][best], external)["against_default"]:

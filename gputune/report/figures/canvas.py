@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -17,6 +17,7 @@ LINEAR: dict[str, Any] = {"color": GREEN, "linewidth": 1.1, "linestyle": (0, (5,
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": (0, (1, 2)), "zorder": 1}
 FONT = "DejaVu Sans"
 TEXT: dict[str, Any] = {"fontsize": 8, "family": FONT, "color": INK, "parse_math": False, "usetex": False}
+SMALL: dict[str, Any] = TEXT | {"fontsize": 7.5}
 HALF, FULL = 3.5, 7.2  # inches: one column of a journal, and two
 _LEFT, _BOTTOM, _EDGE = 0.68, 0.45, 0.14
 
@@ -37,7 +38,7 @@ def legible(text: object, most: int = 30) -> str:
 
 
 def blank(width: float, height: float) -> Figure:
-    return Figure(figsize=(width, height), layout="none")
+    return Figure(figsize=(width, height), layout="none")  # type: ignore[arg-type]
 
 
 def _tick(value: float, _: int) -> str:
@@ -61,7 +62,7 @@ def add_axes(figure: Figure, left: float, bottom: float, width: float, height: f
 
 def name_axes(axes: Axes, x: str = "", y: str = "") -> None:
     """Names at fixed distances: Matplotlib would otherwise measure every tick label to place them."""
-    width, height = axes.bbox.size / axes.figure.dpi
+    width, height = axes.bbox.width / axes.figure.dpi, axes.bbox.height / axes.figure.dpi
     axes.set_xlabel(x, **TEXT)
     axes.set_ylabel(y, **TEXT)
     axes.xaxis.set_label_coords(0.5, -0.24 / height)
@@ -102,7 +103,7 @@ def panels(
     return figure, made
 
 
-def key(axes: Axes, where: str) -> None:
+def key(axes: Axes, where: Literal["upper left", "upper right", "lower right"]) -> None:
     axes.legend(loc=where, frameon=False, fontsize=7.5, labelcolor=INK, handlelength=2.6, borderpad=0.1)
 
 

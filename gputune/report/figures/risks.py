@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from gputune import metrics
 from gputune.metrics import Band, Predictions
 from gputune.report.figures import canvas
-from gputune.report.figures.canvas import BLUE, GREY, GUIDE, TEXT
+from gputune.report.figures.canvas import BLUE, GREY, GUIDE, SMALL
 from gputune.results.measures import MEASURES, Json, number
 
 ROC_POINTS, BINS = 150, 40
@@ -67,9 +67,7 @@ def band_of(risks: Risks, resampled: bool = False, seed: int = 0) -> Band:
 
 def _indices(axes: Axes, assessment: Json, *keys: str) -> None:
     lines = "\n".join(f"{MEASURES[key]} {number(assessment[key]['value'])}" for key in keys)
-    axes.text(
-        0.98, 0.03, lines, transform=axes.transAxes, ha="right", va="bottom", **TEXT | {"fontsize": 7.5}
-    )
+    axes.text(0.98, 0.03, lines, transform=axes.transAxes, ha="right", va="bottom", **SMALL)
 
 
 def _draw_band(axes: Axes, band: Band, label: str = "") -> None:
@@ -108,7 +106,7 @@ def _spread(axes: Axes, scored: Predictions, top: float) -> None:
         weight = None if scored.weight is None else scored.weight[rows]
         counts, edges = np.histogram(scored.p[rows], BINS, (0, top), weights=weight)
         axes.stairs(sign * counts / (counts.max() or 1), edges, fill=True, color=colour, linewidth=0)
-        axes.text(-0.015 * top, sign / 2, name, ha="right", va="center", **TEXT | {"fontsize": 7.5})
+        axes.text(-0.015 * top, sign / 2, name, ha="right", va="center", **SMALL)
     axes.set(xlim=(0, top), ylim=(-1.1, 1.1), yticks=[])
     axes.spines["left"].set_visible(False)
 
@@ -134,7 +132,7 @@ def decision(models: list[Risks], highest: float) -> Figure:
         benefit = metrics.net_benefit(m.scored.y, m.scored.p, cuts, m.scored.weight)
         axes.plot(cuts, benefit.model, label=m.name, **canvas.style_of(m.method))
     axes.plot(cuts, benefit.treat_all, label="Treat all", color=GREY, linewidth=0.9)
-    axes.plot([0, highest], [0, 0], label="Treat none", **GUIDE | {"color": canvas.INK})
+    axes.plot([0, highest], [0, 0], label="Treat none", **GUIDE)
     prevalence = float(benefit.treat_all[0]) or 1
     axes.set(xlim=(0, highest), ylim=(-0.12 * prevalence, 1.08 * prevalence))
     canvas.key(axes, "upper right")

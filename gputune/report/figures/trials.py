@@ -81,7 +81,8 @@ def course(searches: Mapping[str, pd.DataFrame], scale: Scale, default: float | 
         order = trials["trial"] + 1
         _points(axes, trials, order, scale)
         best = best_so_far(trials, scale.maximise)
-        axes.plot(order, best, drawstyle="steps-post", color=INK, linewidth=1, label="Best so far")
+        if best.count() > 1:
+            axes.plot(order, best, drawstyle="steps-post", color=INK, linewidth=1, label="Best so far")
         if default is not None:
             axes.axhline(default, label="XGBoost defaults", **canvas.DEFAULTS)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
@@ -97,9 +98,9 @@ def parameters(trials: pd.DataFrame, names: list[str], space: Json, scale: Scale
             codes, levels = pd.factorize(x, sort=pd.api.types.is_numeric_dtype(x))
             x, ticks = pd.Series(codes, x.index).where(x.notna()), range(0, len(levels), -(-len(levels) // 4))
             labels = [canvas.legible(setting(levels[i]), 11) for i in ticks]
-            axes.set_xticks(ticks, labels, **canvas.TEXT | {"fontsize": 7.5})
+            axes.set_xticks(ticks, labels, **canvas.SMALL)
             axes.set_xlim(-0.5, len(levels) - 0.5)
-        elif isinstance(written, Mapping) and written.get("log"):
+        elif isinstance(written, Mapping) and written.get("log") and x.max() > 4 * x.min():
             axes.set_xscale("log")
             axes.xaxis.set(major_locator=_log_ticks(x.min(), x.max()), minor_locator=NullLocator())
             axes.xaxis.set_major_formatter("{x:g}")

@@ -24,7 +24,8 @@ class Bins(NamedTuple):
 def binned(scored: Predictions) -> Bins | None:
     """None where there are too few rows for one bin."""
     s = scored if scored.weight is None else scored.select(scored.weight > 0)
-    count = min(MOST_BINS, np.count_nonzero(np.bincount(s.row)) // SMALLEST_CELL)  # type: ignore[arg-type]
+    distinct = len(s.y) if s.row is None else int(np.count_nonzero(np.bincount(s.row)))
+    count = min(MOST_BINS, distinct // SMALLEST_CELL)
     if not count:
         return None
     found = []

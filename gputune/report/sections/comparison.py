@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from gputune.engine.setup import DEFAULT
-from gputune.report.blocks import Blocks, Cell, Chart, Charts, Heading, Table, estimate, setting, tested
+from gputune.report.blocks import Blocks, Cell, Chart, Charts, Heading, Rows, Table, estimate, setting, tested
 from gputune.report.figures import ranks, risks
 from gputune.report.figures.risks import Risks
 from gputune.report.samples import Sample, model_name, paired_tests
 from gputune.results.measures import COMPARED, MEASURES, Json, measure_name, number
 from gputune.results.run import Run
 
-_TABLES = {
+_TABLES: dict[str, dict[str, tuple[str, ...]]] = {
     "binary": {
         "Discrimination and classification": ("auc", "accuracy", "sensitivity", "specificity", "ppv", "npv"),
         "Calibration": ("ici", "e50", "e90", "emax", "calibration_slope"),
@@ -45,9 +45,9 @@ def _effort(summary: Json) -> Table:
         "Method",
         "Trials",
         f"Validation {measure_name(summary['metric'])}",
-        "Training, s",
-        "Thinking, s",
-        "Total, s",
+        "Training (s)",
+        "Thinking (s)",
+        "Total (s)",
     ]
     note = "Thinking is the time that a method took to propose its trials. Methods ran at the same time."
     return Table("Validation score and runtime", header, rows, note)
@@ -64,7 +64,7 @@ def _on_sample(run: Run, sample: Sample) -> Blocks:
     methods, task = summary["methods"], summary["task"]
     found = {name: m["test"] if external is None else m["external"][external] for name, m in methods.items()}
     for caption, keys in _TABLES[task].items():
-        rows = [[name, *(estimate(e.get(key)) for key in keys)] for name, e in found.items()]
+        rows: Rows = [[name, *(estimate(e.get(key)) for key in keys)] for name, e in found.items()]
         yield Table(caption, ["Method", *(MEASURES[key] for key in keys)], rows)
     main = COMPARED[task][0]
     rows = [[name, *_tests(paired_tests(m, external))] for name, m in methods.items()]

@@ -3,7 +3,7 @@
 from gputune.data.profiles import SMALLEST_CELL
 from gputune.data.wording import counted
 from gputune.metrics.draws import AT_THRESHOLD
-from gputune.report.blocks import Blocks, Chart, Charts, Heading, Table, estimate, tested
+from gputune.report.blocks import Blocks, Chart, Charts, Heading, Rows, Table, estimate, tested
 from gputune.report.figures import ranks
 from gputune.report.samples import Sample, model_name
 from gputune.results.measures import COMPARED, HEADLINE, MEASURES, Json, number
@@ -40,13 +40,15 @@ def blocks(summary: Json, samples: list[Sample]) -> Blocks:
         if any(sample.differences.values()):
             yield _differences(summary, sample)
         if sample.classes:
-            rows = [[label, *(estimate(e[key]) for key in _BY_CLASS)] for label, e in sample.classes.items()]
+            rows: Rows = [
+                [label, *(estimate(e[key]) for key in _BY_CLASS)] for label, e in sample.classes.items()
+            ]
             yield Table("Each class against the rest", ["Class", *(MEASURES[k] for k in _BY_CLASS)], rows)
 
 
 def _measures(caption: str, summary: Json, sample: Sample, keys: list[str], note: str = "") -> Table:
     models = {model_name(m, summary): found for m, found in sample.assessments.items() if keys[0] in found}
-    rows = [[MEASURES[key], *(estimate(found[key]) for found in models.values())] for key in keys]
+    rows: Rows = [[MEASURES[key], *(estimate(found[key]) for found in models.values())] for key in keys]
     return Table(caption, ["Measure", *models], rows, note)
 
 
@@ -59,14 +61,15 @@ def _threshold_note(summary: Json) -> str:
 
 def _differences(summary: Json, sample: Sample) -> Table:
     gaps = {model_name(method, summary): found for method, found in sample.differences.items()}
-    rows = [
+    rows: Rows = [
         [MEASURES[key], *(cell for found in gaps.values() for cell in tested(found.get(key), "p_value"))]
         for key in COMPARED[summary["task"]]
         if any(key in found for found in gaps.values())
     ]
     header = ["Measure", *(name for other in gaps for name in (other, "p"))]
     note = (
-        "The first model less the baseline, on the same rows. Below zero, a loss or error favours the first."
+        "The tuned model less the baseline, on the same rows: a loss or error below zero favours the tuned "
+        "model. The p-values are not adjusted."
     )
     return Table("Paired differences from each baseline", header, rows, note)
 
@@ -81,7 +84,7 @@ def subgroups(summary: Json, samples: list[Sample]) -> Blocks:
         shown = [s for s in sample.subgroups if s["rows"] >= max(least, SMALLEST_CELL)][:MOST_SUBGROUPS]
         names = ["(missing)" if s["level"] is None else s["level"] for s in shown]
         counts = ("rows", "events") if binary else ("rows",)
-        rows = [
+        rows: Rows = [
             [name, *(f"{s[k]:,}" for k in counts), *(estimate(s["assessment"][k]) for k in keys)]
             for name, s in zip(names, shown, strict=True)
         ]
