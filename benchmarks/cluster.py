@@ -7,22 +7,28 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import count
+from time import thread_time
 from typing import Any
+from unittest.mock import patch
 
+import dask
 import psutil
 from distributed import Client, LocalCluster
+from joblib import cpu_count
 
 from benchmarks.timing import print_table, timed
 from gputune.datasets import make_cohort
 from gputune.engine.backlog import Backlog, Home
-from gputune.engine.cluster.connection import LOOPBACK
+from gputune.engine.cluster.connection import LOOPBACK, UNWATCHED
 from gputune.engine.cluster.node import describe
 from gputune.engine.devices import open_workers
 from gputune.engine.fit import Done, Effort, Reading, Task
 from gputune.engine.ledger import Ledger
-from gputune.engine.scheduler import Post, Scheduler, Tally, Workers
+from gputune.engine.scheduler import Post, Scheduler, Tally
 from gputune.engine.setup import Setup, prepare
+from gputune.engine.station import Station
 from gputune.engine.study import Entry, Study
+from gputune.engine.threads import ThreadWorkers
 from gputune.engine.trainer import Trainer
 from gputune.options import Options
 
@@ -50,8 +56,9 @@ def fit_all(setup: Setup, watch: Callable[[Tally], None] = lambda tally: None, *
 
 @contextmanager
 def cluster(workers: int) -> Iterator[Client]:
-    """One-core workers that have imported gputune."""
+    """One-core workers, set up as those that gputune starts, that have imported it."""
     with (
+        dask.config.set(UNWATCHED),
         LocalCluster(n_workers=workers, threads_per_worker=1, silence_logs=logging.ERROR, **LOOPBACK) as made,
         Client(made) as client,
     ):
@@ -139,9 +146,11 @@ class Simulated:
 
 
 def replay(setup: Setup) -> list[str]:
-    workers: Workers
     with closing(Ledger(None)) as record:
-        with open_workers(setup.job, setup.placement, setup.options) as workers:
+        with (
+            patch("gputune.engine.trainer.perf_counter", thread_time),  # other load must not stretch a fit
+            closing(ThreadWorkers(Station(setup.job, "cpu", cpu_count()), spread=False)) as workers,
+        ):
             tally = study(setup, Scheduler(workers, record))
         cells = [setup.methods[0].name, f"{tally.trained:,}"]
         matrices = len({split.train for outer in setup.plan.outer for split in (outer.split, *outer.inner)})
@@ -176,7 +185,7 @@ def main(argv: list[str] | None = None) -> None:
     quick = parser.parse_args(argv).quick
     with cluster(2) as client:
         memory(client, 100 if quick else 2000)
-        scaling(client, *((1000, 3) if quick else (100_000, 40)))
+        scaling(client, *((1000, 3) if quick else (100_000, 70)))
         empty_fits(client, 30 if quick else 500)
     simulation(*((300, 2) if quick else (2000, 40)), quick)
 

@@ -55,11 +55,13 @@ def serve(address, version=None):
 @contextmanager
 def scheduler():
     """A client of a new scheduler, which has no workers yet."""
+    import dask
     from distributed import Client, LocalCluster
 
-    from gputune.engine.cluster.connection import LOOPBACK
+    from gputune.engine.cluster.connection import LOOPBACK, UNWATCHED
 
     with (
+        dask.config.set(UNWATCHED),
         LocalCluster(n_workers=0, silence_logs=logging.CRITICAL, **LOOPBACK) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):

@@ -68,7 +68,8 @@ def test_a_gpu_agrees_with_the_cpu(device, task):
 
 def test_fits_at_once_do_not_change_the_results(device):
     options = {"space": CURVES | {"subsample": 0.8, "colsample_bytree": 0.7}, "metric": "auc", "weight": "w"}
-    one, several = (tune(awkward(), device="cuda:0", workers=n, **options) for n in (1, 4))
+    table = awkward(rows=240 if device == "stand-in" else 100_000)  # enough for sums to span many blocks
+    one, several = (tune(table, device="cuda:0", workers=n, **options) for n in (1, 4))
     assert (one.summary["runtime"]["workers"], several.summary["runtime"]["workers"]) == (1, 4)
     assert_same_results(one, several)
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # Left to itself, Dask serves its dashboard on every interface.
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+# Dask's profiler and its checks of the event loop wake each process 150 times a second, for the dashboard.
+UNWATCHED = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "500ms"}
 
 
 @contextmanager
@@ -51,6 +53,7 @@ def connect(options: Options) -> Iterator["Client"]:
 @contextmanager
 def local_gpus(gpus: Sequence[int], threads: int) -> Iterator["Client"]:
     """One worker process for each of these GPUs, for as long as the block lasts."""
+    import dask
     from dask_cuda import LocalCUDACluster
     from distributed import Client
 
@@ -59,6 +62,7 @@ def local_gpus(gpus: Sequence[int], threads: int) -> Iterator["Client"]:
     names = [visible.split(",")[i].strip() if visible else str(i) for i in gpus]
     with (
         _script_not_run_again(),
+        dask.config.set(UNWATCHED),
         LocalCUDACluster(
             CUDA_VISIBLE_DEVICES=",".join(names),
             threads_per_worker=threads,
