@@ -67,7 +67,7 @@ def test_a_started_cluster_stays_on_loopback_and_ctrl_c_leaves_no_process(tmp_pa
             output, errors = script.communicate(timeout=60)
         finally:
             script.kill()
-    assert output == "7,3\n" and "run the same command again" in errors
+    assert output == "7,3\n" and "run the same command again" in errors and "Worker process" not in errors
     wait_until(lambda: not any(map(alive, processes)))
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -74,9 +75,15 @@ def local_gpus(gpus: Sequence[int], threads: int) -> Iterator["Client"]:
     ):
         client = Client(cluster, set_as_default=False)
         try:
+            client.run(_ignore_ctrl_c)
             yield client
         finally:
             client.close()
+
+
+def _ignore_ctrl_c() -> None:
+    """A terminal sends it to the workers too. The coordinator closes them in order."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 @contextmanager
