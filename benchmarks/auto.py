@@ -22,7 +22,17 @@ HALVES = {
 SIMULATED = {"simulated": ["cohort", "continuous", "categorical", "classes", "amounts"]}
 SMALL = 5000  # tables of fewer rows are noisy, so they get all the seeds
 SHARES = (0.03, 0.05, 0.1, 0.25, 0.5)  # of its time, at which TPE's best so far is refitted for the plot
-HEADER = ("Table", "TPE, s", "auto, s", "Speed-up", "auto", "auto at ¼ of TPE's time", "FLAML at 5× auto's time", "Defaults", "ICI, auto / TPE")
+HEADER = (
+    "Table",
+    "TPE, s",
+    "auto, s",
+    "Speed-up",
+    "auto",
+    "auto at ¼ of TPE's time",
+    "FLAML at 5× auto's time",
+    "Defaults",
+    "ICI, auto / TPE",
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +50,9 @@ class Outcome:
 
 
 def ours(train: Table, seed: int, device: str, **options: float) -> tuple[float, Callable[..., np.ndarray]]:
-    seconds, run = timed(gputune.tune, train.frame, **train.options, assess="none", seed=seed, device=device, **options)
+    seconds, run = timed(
+        gputune.tune, train.frame, **train.options, assess="none", seed=seed, device=device, **options
+    )
     return seconds, run.predict
 
 
@@ -61,14 +73,25 @@ def contest(train: Table, test: Table, seed: int, trials: int, device: str) -> O
     bests = [max(sum(f[0] <= share * searching for f in found) - 1, 0) for share in SHARES]
     gaps = {i: gap(search_peers.refit(train, *found[i][1:], device)) for i in set(bests)}
     defaults = gap(search_peers.refit(train, {}, 100, device))
-    return Outcome(tpe_seconds, seconds, gap(auto), gap(quarter), gap(flaml), defaults, ici, tuple(gaps[i] for i in bests))
+    return Outcome(
+        tpe_seconds,
+        seconds,
+        gap(auto),
+        gap(quarter),
+        gap(flaml),
+        defaults,
+        ici,
+        tuple(gaps[i] for i in bests),
+    )
 
 
 def mean(outcomes: Sequence[Outcome]) -> Outcome:
     """Geometric for times."""
     times = [geometric_mean(getattr(o, name) for o in outcomes) for name in ("tpe_seconds", "seconds")]
     gaps = [fmean(getattr(o, name) for o in outcomes) for name in ("auto", "quarter", "flaml", "defaults")]
-    vectors = [tuple(np.nanmean([getattr(o, name) for o in outcomes], axis=0)) for name in ("ici", "tpe_curve")]
+    vectors = [
+        tuple(np.nanmean([getattr(o, name) for o in outcomes], axis=0)) for name in ("ici", "tpe_curve")
+    ]
     return Outcome(*times, *gaps, *vectors)
 
 
@@ -98,7 +121,9 @@ def large(rows: int, device: str) -> None:
     seconds, auto = ours(train, 0, device)
 
     def tpe() -> search_peers.Predict:
-        return search_peers.refit(train, *search_peers.tpe(train, 0, 100, 5 * seconds, device)[-1][1:], device)
+        return search_peers.refit(
+            train, *search_peers.tpe(train, 0, 100, 5 * seconds, device)[-1][1:], device
+        )
 
     print_header(f"Simulated cohort, {rows:,} rows", "Seconds", "Held-out log loss")
     print_row("auto", seconds, f"{test.loss(auto(test.x)):.5f}")
@@ -112,7 +137,9 @@ def main(argv: list[str] | None = None) -> None:
     add_data_option(parser)
     parser.add_argument("--rows", type=int, default=10_000, help="the most training rows")
     parser.add_argument("--seeds", type=int, default=2, help="for small tables; the others get one")
-    parser.add_argument("--large", type=int, default=300_000, help="rows of the large cohort; 0 leaves it out")
+    parser.add_argument(
+        "--large", type=int, default=300_000, help="rows of the large cohort; 0 leaves it out"
+    )
     parser.add_argument("--only", help="some of the tables, as A,B")
     parser.add_argument("--plot", type=Path, help="an SVG file for loss against time")
     args = parser.parse_args(argv)

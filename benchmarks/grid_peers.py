@@ -74,7 +74,9 @@ def loop(table: Table, grid: dict[str, Sequence[Any]], searches: list[Search], d
 def scikit_learn(table: Table, grid: dict[str, Sequence[Any]], fold: np.ndarray, device: str) -> None:
     """GridSearchCV inside cross_validate, with one fit on each core."""
     regression = table.task == "regression"
-    model = (xgb.XGBRegressor if regression else xgb.XGBClassifier)(n_jobs=1, enable_categorical=True, device=device)
+    model = (xgb.XGBRegressor if regression else xgb.XGBClassifier)(
+        n_jobs=1, enable_categorical=True, device=device
+    )
     scoring = "neg_root_mean_squared_error" if regression else "neg_log_loss"
     x = table.x if len(table.x.select_dtypes("category").columns) else table.x.to_numpy(np.float32)
     jobs = -1 if device == "cpu" else 1

@@ -14,7 +14,9 @@ from benchmarks.tables import add_data_option
 from benchmarks.timing import print_header, print_row
 from gputune.options import commas
 
-SPACE = "max_depth = { low = 3, high = 6 }\nmin_child_weight = { low = 1.0, high = 20.0 }\nn_estimators = 30\n"
+SPACE = (
+    "max_depth = { low = 3, high = 6 }\nmin_child_weight = { low = 1.0, high = 20.0 }\nn_estimators = 30\n"
+)
 WRITE = "import sys, gputune; gputune.datasets.make_cohort(int(sys.argv[1])).to_parquet(sys.argv[2])"
 
 
@@ -50,7 +52,9 @@ def main(argv: list[str] | None = None) -> None:
     add_data_option(parser)
     parser.add_argument("--parts", type=commas, default=["rows", "trials", "default", "largest"])
     args = parser.parse_args(argv)
-    print_header("Rows", "Run", "Seconds", "Foreseen", "Peak GB", "Foreseen", "In training", "Busy", "Nested AUC")
+    print_header(
+        "Rows", "Run", "Seconds", "Foreseen", "Peak GB", "Foreseen", "In training", "Busy", "Nested AUC"
+    )
     with tempfile.TemporaryDirectory() as scratch:
         folder, device = Path(scratch), ("--device", args.device)
         (folder / "space.toml").write_text(SPACE)
@@ -61,7 +65,9 @@ def main(argv: list[str] | None = None) -> None:
             "default": [(500, None), (20_000, None)],
             "largest": [(2_300_000, None)],
         }
-        for rows, trials in [(500, 1)] if args.quick else [size for part in args.parts for size in sizes[part]]:
+        for rows, trials in (
+            [(500, 1)] if args.quick else [size for part in args.parts for size in sizes[part]]
+        ):
             if trials is None:
                 case(folder, rows, "default, with the report", *device)
             else:

@@ -17,12 +17,33 @@ from gputune.search.space import built_in
 
 
 def study(title: str, data: Any, external: Any, **options: Any) -> None:
-    seconds, run = timed(gputune.compare, data, external={"later": external}, report=False, progress=False, **options)
-    print_header(title, "Validation AUC", "Test AUC", "Test ICI", "External AUC", "External ICI", "p against default", "Training, s", "Thinking, s")
+    seconds, run = timed(
+        gputune.compare, data, external={"later": external}, report=False, progress=False, **options
+    )
+    print_header(
+        title,
+        "Validation AUC",
+        "Test AUC",
+        "Test ICI",
+        "External AUC",
+        "External ICI",
+        "p against default",
+        "Training, s",
+        "Thinking, s",
+    )
     for name, m in run.summary["methods"].items():
-        values = [m["inner_score"], *(part[key]["value"] for part in (m["test"], m["external"]["later"]) for key in ("auc", "ici"))]
+        values = [
+            m["inner_score"],
+            *(part[key]["value"] for part in (m["test"], m["external"]["later"]) for key in ("auc", "ici")),
+        ]
         test = m["against_default"]
-        print_row(name, *(f"{v:.3f}" for v in values), p_value(test and test["p_holm"]), f"{m['training_seconds']:.1f}", f"{m['thinking_seconds']:.1f}")
+        print_row(
+            name,
+            *(f"{v:.3f}" for v in values),
+            p_value(test and test["p_holm"]),
+            f"{m['training_seconds']:.1f}",
+            f"{m['thinking_seconds']:.1f}",
+        )
     trials = sum(m["trials"] for m in run.summary["methods"].values())
     print(f"\n{trials} trials in {seconds:.0f} s, or {seconds / trials:.2f} s a trial.")
 
@@ -36,7 +57,9 @@ def own_loops(table: Table, methods: list[str], trials: int, device: str) -> int
     def objective(params: dict[str, Any]) -> float:
         nonlocal rounds
         settings = table.objective | params | {"eval_metric": "auc", "device": device}
-        booster = xgb.train(settings, train, 5000, evals=[(valid, "v")], early_stopping_rounds=50, verbose_eval=False)
+        booster = xgb.train(
+            settings, train, 5000, evals=[(valid, "v")], early_stopping_rounds=50, verbose_eval=False
+        )
         rounds += booster.num_boosted_rounds()
         return -booster.best_score
 
@@ -47,10 +70,17 @@ def own_loops(table: Table, methods: list[str], trials: int, device: str) -> int
 
 def speed(rows: int, methods: list[str], trials: int, device: str) -> None:
     table = load("cohort", rows=rows)
-    ours, run = timed(gputune.compare, table.frame, methods=methods, trials=trials, device=device, **table.options)
+    ours, run = timed(
+        gputune.compare, table.frame, methods=methods, trials=trials, device=device, **table.options
+    )
     theirs, rounds = timed(own_loops, table, methods, trials, device)
-    print_header(f"{len(methods)} methods, {trials} trials, {rows:,} simulated rows", "Seconds", "Rounds", "ms a round")
-    for name, seconds, count in (("compare", ours, run.summary["runtime"]["rounds"]), ("Own loops", theirs, rounds)):
+    print_header(
+        f"{len(methods)} methods, {trials} trials, {rows:,} simulated rows", "Seconds", "Rounds", "ms a round"
+    )
+    for name, seconds, count in (
+        ("compare", ours, run.summary["runtime"]["rounds"]),
+        ("Own loops", theirs, rounds),
+    ):
         print_row(name, seconds, f"{count:,}", 1000 * seconds / count)
     print(f"\nSpeed-up: {theirs / ours:.2f}×.")
 

@@ -25,7 +25,12 @@ SIMULATED = [
     ("cohort", 500), ("cohort", 20_000), ("cohort", 230_000), ("continuous", 500), ("continuous", 20_000),
     ("categorical", 20_000), ("wide", 500), ("classes", 5000), ("amounts", 20_000),
 ]  # fmt: skip
-PUBLIC = [("cdc_diabetes", None), ("bank_marketing", 20_000), ("cardiotocography", None), ("diamonds", 20_000)]
+PUBLIC = [
+    ("cdc_diabetes", None),
+    ("bank_marketing", 20_000),
+    ("cardiotocography", None),
+    ("diamonds", 20_000),
+]
 LOOP = """
 import sys, pandas
 from benchmarks import grid_peers, sweep, tables
@@ -64,10 +69,25 @@ def interfaces(table: Table, device: str) -> Iterator[Case]:
         data, space, out = (Path(scratch, name) for name in ("table.parquet", "space.toml", "run"))
         table.frame.to_parquet(data)
         space.write_text("".join(f"{name} = {values}\n" for name, values in GRID.items()))
-        words = ["-m", "gputune", "tune", data, "--target=y", "--method=grid", "--space", space, "--no-report"]
+        words = [
+            "-m",
+            "gputune",
+            "tune",
+            data,
+            "--target=y",
+            "--method=grid",
+            "--space",
+            space,
+            "--no-report",
+        ]
         first, loop = python(*words, "--out", out, "--device", device), python("-c", LOOP, data, device)
         yield Case(f"command line tune: {size}", "loop as a script", first, loop)
-        yield Case(f"command line resume: {size}", "loop as a script", python(*words, "--out", out, "--device", device), loop)
+        yield Case(
+            f"command line resume: {size}",
+            "loop as a script",
+            python(*words, "--out", out, "--device", device),
+            loop,
+        )
         run = gputune.load(out)
 
     folds = folds_of(table, 5, 0)
@@ -93,7 +113,9 @@ def interfaces(table: Table, device: str) -> Iterator[Case]:
 
     p = run.predictions["prediction"].to_numpy(np.float64)
     ours = timed(gputune.evaluate, table.y, p, replicates=50)[0]
-    yield Case(f"evaluate, 50 replicates: {size}", "scikit-learn and loess", ours, timed(libraries, table.y, p)[0])
+    yield Case(
+        f"evaluate, 50 replicates: {size}", "scikit-learn and loess", ours, timed(libraries, table.y, p)[0]
+    )
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -108,8 +130,13 @@ def main(argv: list[str] | None = None) -> None:
     tables = [cohort] if args.quick else [cohort[:500], cohort]
     cases = tuning + [case for table in tables for case in interfaces(table, args.device)]
     cases.sort(key=lambda case: case.theirs / case.ours)
-    print_table(["Case", "Peer", "gputune, s", "Peer, s", "Speed-up"], ([*c, f"{c.theirs / c.ours:.2f}×"] for c in cases))
-    print(f"\nNested tuning in Python, geometric mean: {geometric_mean(c.theirs / c.ours for c in tuning):.2f}×.")
+    print_table(
+        ["Case", "Peer", "gputune, s", "Peer, s", "Speed-up"],
+        ([*c, f"{c.theirs / c.ours:.2f}×"] for c in cases),
+    )
+    print(
+        f"\nNested tuning in Python, geometric mean: {geometric_mean(c.theirs / c.ours for c in tuning):.2f}×."
+    )
 
 
 if __name__ == "__main__":

@@ -37,17 +37,25 @@ def test_examples_run(name, tmp_path, monkeypatch):
 
 
 def test_every_command_in_the_manual_and_the_help_parses():
-    blocks = [code for page in PAGES for kind, _, code in BLOCK.findall(page.read_text("utf-8")) if kind == "sh"]
+    blocks = [
+        code for page in PAGES for kind, _, code in BLOCK.findall(page.read_text("utf-8")) if kind == "sh"
+    ]
     typed = commands("\n".join([*blocks, *(line for lines in EXAMPLES.values() for line in lines)]))
     assert {parser().parse_args(words).command for words in typed} == set(EXAMPLES)
 
 
 def test_the_reference_has_every_option_and_the_methods_page_every_method():
-    reference, methods = ((ROOT / "docs" / name).read_text("utf-8") for name in ("reference.md", "methods.md"))
-    assert [name for name in FLAGS if not re.search(f"`--(no-)?{name.replace('_', '-')}[ `]", reference)] == []
+    reference, methods = (
+        (ROOT / "docs" / name).read_text("utf-8") for name in ("reference.md", "methods.md")
+    )
+    assert [
+        name for name in FLAGS if not re.search(f"`--(no-)?{name.replace('_', '-')}[ `]", reference)
+    ] == []
     assert [name for name in METHODS if f"`{name}`" not in methods] == []
 
 
 def test_links_lead_somewhere():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text("utf-8"))]
+    links = [
+        (page, link) for page in PAGES for link in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text("utf-8"))
+    ]
     assert links and [link for page, link in links if not (page.parent / link).exists()] == []

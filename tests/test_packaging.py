@@ -27,7 +27,9 @@ def test_a_wheel_runs_the_main_job_outside_the_checkout_and_finds_its_kernels(tm
     assert (site / "gputune/py.typed").exists()
 
     environment = os.environ | {"PYTHONPATH": str(site)}
-    done = subprocess.run([sys.executable, "-c", MAIN_JOB], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", MAIN_JOB], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     assert Path(done.stdout.strip()) == site
     kernels = site / "gputune/kernels"

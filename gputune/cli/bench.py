@@ -36,7 +36,10 @@ def bench(args: Namespace) -> None:
     most = summary["runtime"]["workers"] // max(len(setup.placement.gpus), 1)
     # A cluster's workers have their own threads. Of the smaller counts, three are enough to show the trend.
     fewer = [] if options.scheduler else sorted({1, max(most // 4, 1), max(most // 2, 1)} - {most})
-    runs = [execute(replace(setup, options=replace(setup.options, workers=n)), None, monotonic()).summary for n in fewer]
+    runs = [
+        execute(replace(setup, options=replace(setup.options, workers=n)), None, monotonic()).summary
+        for n in fewer
+    ]
     found = {
         "rows": args.rows,
         "device": summary["device"],

@@ -85,8 +85,12 @@ class _Forecaster:
         seconds = spent + work / min(slots, trained) + after.results + setup.options.report * after.report
         table = setup.data.x.nbytes
         cached = min(cache_bytes(table), 4 * setup.data.x.shape[1] * self._rows(self.distinct))
-        memory = loaded + cached + 0.6 * table * min(slots, len(self.distinct)) + 1e8 * (1 + setup.options.report)
-        return Forecast(round(requested), round(trained), min(seconds, setup.options.time_limit or seconds), int(memory))
+        memory = (
+            loaded + cached + 0.6 * table * min(slots, len(self.distinct)) + 1e8 * (1 + setup.options.report)
+        )
+        return Forecast(
+            round(requested), round(trained), min(seconds, setup.options.time_limit or seconds), int(memory)
+        )
 
     def _rows(self, splits: Iterable[Split]) -> int:
         return sum(self.size(split.train) for split in splits)
@@ -112,7 +116,8 @@ class _Forecaster:
         # Latin squares: a small one to probe, and a large one for the rates and rounds, which need no probe.
         probed, drawn = (
             [
-                space.fixed | {name: d.at(u) for (name, d), u in zip(space.dimensions.items(), row, strict=True)}
+                space.fixed
+                | {name: d.at(u) for (name, d), u in zip(space.dimensions.items(), row, strict=True)}
                 for row in (rng.random((count, len(space.dimensions))).argsort(axis=0) + 0.5) / count
             ]
             for count in (PROBES, 32)

@@ -105,8 +105,7 @@ class MatrixCache:
             if key not in self._held:
                 largest = max((m.bytes for m in self._held.values()), default=0)
                 while (
-                    self._held
-                    and sum(m.bytes or largest for m in self._held.values()) + largest > self.limit
+                    self._held and sum(m.bytes or largest for m in self._held.values()) + largest > self.limit
                 ):
                     self._held.popitem(last=False)
                 self._held[key] = Matrices(self._backend, table)

@@ -22,7 +22,6 @@ from gputune.search.samplers import Samplers
 from gputune.search.seam import Problem
 
 FINAL = -1  # stands where the number of an outer split would
-FINAL_DELAY = 0.5  # the final search goes last in each stage, so that outer refits can join its fits
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,12 @@ class Progress:
     share: float
     best: float | None  # the lowest inner loss so far
     seconds_left: float | None  # known only under a time limit
+
+
+def _delay(entry: Entry) -> float:
+    """The final search goes last in each stage, so that outer refits can join its fits. The searches of `auto`
+    seldom agree, so there it goes first: its fits and its model take longest."""
+    return 0 if entry.baseline else -0.25 if entry.method.method == "auto" else 0.5
 
 
 def problem_of(job: Job, splits: Sequence[Split], clock: Clock | None) -> Problem:
@@ -106,7 +111,7 @@ class Study:
                 continue
             problem = problem_of(self._job, splits, self._clock)
             search = entry.method.start(problem, samplers, self._options.select == "one-se")
-            delay = FINAL_DELAY if numbers == [FINAL] and not entry.baseline else 0
+            delay = _delay(entry) if numbers == [FINAL] else 0
             tuning = Tuning(self._scheduler, search, space, splits, self._options, delay, refit)
             self._inner_rows[tuning] = problem.rows
             self._tunings.append((tuning, [plan.sets.size(self._rows(n)) / problem.rows for n in numbers]))

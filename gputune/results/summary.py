@@ -151,7 +151,9 @@ class _Gatherer:
             "baselines": baselines,
             "fits": {
                 "requested": _requested([refit for _, refit in refits]),
-                "requested_for_assessment": _requested([refit for number, refit in refits if number != FINAL]),
+                "requested_for_assessment": _requested(
+                    [refit for number, refit in refits if number != FINAL]
+                ),
                 "trained": tally.trained,
                 "restored": len(tally.restored),
                 "failed": tally.failed,

@@ -57,7 +57,7 @@ def built_in(categories: bool, method: object = None) -> Space:
         "reg_lambda": {"low": 0.01, "high": 100.0, "log": True},
         "reg_alpha": {"low": 0.001, "high": 10.0, "log": True},
     }
-    if method == "auto":  # it screens with few bins, and keeps them where more do no better
+    if method == "auto":  # it screens with few bins
         written["max_bin"] = [64, 256]
     if method == "grid":
         written = {

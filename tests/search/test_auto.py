@@ -37,13 +37,22 @@ def race(space, problem=PROBLEM, trials=None, seed=0, loss=bowl, one_se=False):
         complete = not trial.rough and trial.rows is None and folds == problem.folds
         losses, rounds = tuple(value + 0.01 * f for f in range(folds)), trial.params.get("n_estimators", 50)
         failed = math.isnan(value)
-        scores.append(Score(trial, error="no") if failed else Score(trial, np.mean(losses), losses, rounds, None, complete))
+        scores.append(
+            Score(trial, error="no")
+            if failed
+            else Score(trial, np.mean(losses), losses, rounds, None, complete)
+        )
         search.tell(scores[-1])
     return scores
 
 
 ENTRIES = {
-    "learning_rate": [0.07, [0.02, 0.2], {"low": 0.2, "high": 0.5}, {"low": 0.001, "high": 0.01, "log": True}],
+    "learning_rate": [
+        0.07,
+        [0.02, 0.2],
+        {"low": 0.2, "high": 0.5},
+        {"low": 0.001, "high": 0.01, "log": True},
+    ],
     "n_estimators": [30, [10, 20], {"low": 50, "high": 1000}],
     "max_depth": [11, [1, 12], {"low": 5, "high": 6}],
     "max_bin": [512, [16, 1024], {"low": 100, "high": 200}],
@@ -77,7 +86,9 @@ def test_it_improves_on_its_starts_and_more_trials_buy_more():
     space = built_in(categories=False, method="auto")
 
     def regret(trials):
-        return np.mean([bowl(select(race(space, trials=trials, seed=seed)).params) - 0.3 for seed in range(3)])
+        return np.mean(
+            [bowl(select(race(space, trials=trials, seed=seed)).params) - 0.3 for seed in range(3)]
+        )
 
     assert regret(70) < regret(None) < 0.7 * regret(10)
     rates = [select(race(space, trials=trials)).params["learning_rate"] for trials in (None, 70)]
@@ -97,7 +108,9 @@ def test_failed_candidates_are_passed_over():
 
 def test_the_returned_parameters_and_rounds_give_the_inner_score():
     table = make_table(300, folds=3)
-    selected = tune(table, method="auto", space=None, trials=6, assess="none", folds="fold").summary["selected"]
+    selected = tune(table, method="auto", space=None, trials=6, assess="none", folds="fold").summary[
+        "selected"
+    ]
     losses = []
     for _, scored in table.groupby("fold"):
         rest = table.drop(scored.index)
@@ -113,5 +126,7 @@ def test_it_beats_the_defaults_on_200_rows(task):
     table, fresh = make_table(200, task), make_table(3000, task, seed=1)
     runs = [tune(table, method="auto", space=space, assess="none") for space in (None, {"n_estimators": 100})]
     key = "rmse" if task == "regression" else "logloss"
-    ours, default = (gputune.evaluate(fresh["y"], run.predict(fresh), replicates=0)[key]["value"] for run in runs)
+    ours, default = (
+        gputune.evaluate(fresh["y"], run.predict(fresh), replicates=0)[key]["value"] for run in runs
+    )
     assert ours < default

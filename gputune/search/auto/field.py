@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gputune.search.auto.priors import REACH, SWITCH_REACH, USUAL_REACH, cost, starts
+from gputune.search.auto.priors import REACH, SWITCH_REACH, USUAL_REACH, cost, gain_from_slowing, starts
 from gputune.search.auto.surrogate import Surrogate
 from gputune.search.dimensions import Choice, Dimensions, Params
 from gputune.search.seam import Score
@@ -16,7 +16,9 @@ DRAWS, STEP, DARING = 300, 0.22, 0.7
 
 
 class Field:
-    def __init__(self, dimensions: Dimensions, rows: int, seed: int) -> None:
+    def __init__(self, dimensions: Dimensions, rows: int, seed: int, slowed: bool) -> None:
+        """`slowed` says that the finalists will train at a lower learning rate than these candidates."""
+        self._slowed = slowed
         self.dimensions, self._rows, self._rng = dimensions, rows, np.random.default_rng(seed)
         self.candidates: list[Params] = []
         self.scores: dict[int, Score] = {}
@@ -36,15 +38,21 @@ class Field:
     def opening(self, count: int) -> list[int]:
         """The strong starts, and random candidates where the space makes some of them equal."""
         numbers = self.enter(starts(self.dimensions)[:count])
-        return numbers + self.enter(self._unseen(self._rng.random((DRAWS, len(self._reach))))[: count - len(numbers)])
+        return numbers + self.enter(
+            self._unseen(self._rng.random((DRAWS, len(self._reach))))[: count - len(numbers)]
+        )
 
     def neighbours(self, count: int) -> list[int]:
         """New candidates, mostly near the leaders, where the surrogate has hope."""
         leaders = self.ranking()[:3]
         draws = self._rng.random((DRAWS, len(self._reach)))
         if leaders:
-            near = self._positions([self.candidates[n] for n in leaders])[self._rng.integers(len(leaders), size=DRAWS)]
-            near += STEP * self._reach * self._rng.normal(size=near.shape) * (self._rng.random(near.shape) < 0.6)
+            near = self._positions([self.candidates[n] for n in leaders])[
+                self._rng.integers(len(leaders), size=DRAWS)
+            ]
+            near += (
+                STEP * self._reach * self._rng.normal(size=near.shape) * (self._rng.random(near.shape) < 0.6)
+            )
             draws = np.vstack([near.clip(0, 1), draws[: DRAWS // 10]])
         pool = self._unseen(draws)
         if not pool or not leaders:
@@ -59,27 +67,49 @@ class Field:
         means = self._surrogate().mean(self._points([self.candidates[n] for n in scored]))
         return [scored[i] for i in np.argsort(means.round(12), kind="stable")]
 
+    def contenders(self, count: int) -> list[int]:
+        """The leaders, but no more than two of one depth: near twins would teach little about each other."""
+        by_depth: dict[object, list[int]] = {}
+        ranking = self.ranking()
+        for n in ranking:
+            by_depth.setdefault(self.candidates[n].get("max_depth"), []).append(n)
+        twins = {n for alike in by_depth.values() for n in alike[2:]}
+        return sorted(ranking, key=lambda n: n in twins)[:count]
+
     def _surrogate(self) -> Surrogate:
         usable = {n: score for n, score in self.scores.items() if score.fold_losses}
         folds = max(len(score.fold_losses) for score in usable.values())
-        best = [min(s.fold_losses[f] for s in usable.values() if len(s.fold_losses) > f) for f in range(folds)]
+        best = [
+            min(s.fold_losses[f] for s in usable.values() if len(s.fold_losses) > f) for f in range(folds)
+        ]
         # Where more is better, as with AUC, the gap to a perfect score sets the scale.
         size = max(abs(float(np.mean(best))) if best[0] >= 0 else 1 + float(np.mean(best)), 1e-9)
         # Each fold's level is the gap on it between the candidates that reached it and the same ones on fold 0.
         level = [
-            float(np.mean([s.fold_losses[f] - s.fold_losses[0] for s in usable.values() if len(s.fold_losses) > f]))
+            float(
+                np.mean(
+                    [s.fold_losses[f] - s.fold_losses[0] for s in usable.values() if len(s.fold_losses) > f]
+                )
+            )
             for f in range(folds)
         ]
         seen = []
         for n, score in usable.items():
             price = THRIFT * math.log(cost(score.params, self._rows))
+            price -= self._slowed * gain_from_slowing(score.params)
             for f, loss in enumerate(score.fold_losses):
-                seen.append((DAMPING * math.asinh((loss - level[f] - best[0]) / size / DAMPING) + price, f, n))
+                seen.append(
+                    (DAMPING * math.asinh((loss - level[f] - best[0]) / size / DAMPING) + price, f, n)
+                )
         if len(seen) > MOST_SCORES:
             first = {n: y for y, f, n in seen if f == 0}
-            seen = sorted(seen, key=lambda entry: (-len(usable[entry[2]].fold_losses), first[entry[2]]))[:MOST_SCORES]
+            seen = sorted(seen, key=lambda entry: (-len(usable[entry[2]].fold_losses), first[entry[2]]))[
+                :MOST_SCORES
+            ]
         losses, fold, numbers = zip(*seen, strict=True)
-        return Surrogate(self._points([self.candidates[n] for n in numbers]), np.array(fold), np.array(losses))
+        return Surrogate(
+            self._points([self.candidates[n] for n in numbers]), np.array(fold), np.array(losses)
+        )
 
     def _positions(self, candidates: list[Params]) -> np.ndarray:
         return np.array([[d.position(c[name]) for name, d in self.dimensions.items()] for c in candidates])
@@ -88,6 +118,9 @@ class Field:
         return self._positions(candidates) / self._reach
 
     def _unseen(self, draws: np.ndarray) -> list[Params]:
-        found = ({name: d.at(u) for (name, d), u in zip(self.dimensions.items(), draw, strict=True)} for draw in draws)
+        found = (
+            {name: d.at(u) for (name, d), u in zip(self.dimensions.items(), draw, strict=True)}
+            for draw in draws
+        )
         known = {repr(candidate) for candidate in self.candidates}
         return [c for key, c in {repr(c): c for c in found}.items() if key not in known]

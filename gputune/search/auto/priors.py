@@ -18,9 +18,16 @@ _STARTS = (
     (6, 0.5, 0.9, 0.35, 1.0, 0.3, 4),
     (9, 4.0, 0.7, 0.6, 5.0, 0.3, 4),
 )
-_ALSO = {"learning_rate": 0.05, ROUNDS: 400, "gamma": 0.01, "scale_pos_weight": 1, "max_bin": 256}
+_ALSO: Params = {"learning_rate": 0.05, ROUNDS: 400, "gamma": 0.01, "scale_pos_weight": 1, "max_bin": 256}
+SLOWING, SAMPLING = 0.4, 0.003  # in `gain_from_slowing`
 # How far, as a share of its built-in range, a parameter moves before the loss is much changed.
-REACH = {"max_depth": 0.45, "colsample_bytree": 0.9, "min_child_weight": 0.7, "learning_rate": 0.4, ROUNDS: 0.6}
+REACH = {
+    "max_depth": 0.45,
+    "colsample_bytree": 0.9,
+    "min_child_weight": 0.7,
+    "learning_rate": 0.4,
+    ROUNDS: 0.6,
+}
 USUAL_REACH = 1.0
 SWITCH_REACH = 2.0
 
@@ -35,8 +42,11 @@ def nearest(dimension: Dimension, value: object) -> object:
 
 def starts(dimensions: Dimensions) -> list[Params]:
     """Strong candidates, moved into the space. A parameter with no known good value starts in its middle."""
-    known = [_ALSO | dict(zip(_NAMES, values, strict=True)) for values in _STARTS]
-    return [{name: nearest(d, k[name]) if name in k else d.at(0.499) for name, d in dimensions.items()} for k in known]
+    known: list[Params] = [_ALSO | dict(zip(_NAMES, values, strict=True)) for values in _STARTS]
+    return [
+        {name: nearest(d, k[name]) if name in k else d.at(0.499) for name, d in dimensions.items()}
+        for k in known
+    ]
 
 
 def first_guess(space: Space) -> Params:
@@ -49,3 +59,10 @@ def cost(params: Params, rows: int) -> float:
     nodes = min(2**depth, rows / (10 + 10 * params.get("min_child_weight", 1)))
     searched = params.get("max_bin", 256) * params.get("colsample_bytree", 1)
     return params[ROUNDS] * params.get("num_parallel_tree", 1) * (rows * (2 + depth) + 8 * nodes * searched)
+
+
+def gain_from_slowing(params: Params) -> float:
+    """The share of its loss that a candidate should shed at a low learning rate. One that needed few rounds
+    took coarse steps and gains most, and the noise of row sampling averages out."""
+    sampling = min(4 * (1 - params.get("subsample", 1)), 1)
+    return SLOWING * (0.6 + 0.6 * sampling) / max(params[ROUNDS], 35) + SAMPLING * sampling

@@ -15,19 +15,19 @@ from gputune.search.auto.priors import nearest
 from gputune.search.dimensions import Params
 from gputune.search.parameters import ROUNDS, complexity
 from gputune.search.seam import Problem, Score, Stages, Trial
-from gputune.search.selection import loss_of, one_standard_error
+from gputune.search.selection import one_standard_error
 from gputune.search.space import Space
 
 T = TypeVar("T")
 Step: TypeAlias = Generator[Sequence[Trial], list[Score], T]
 
 RATE, BINS = "learning_rate", "max_bin"
-TRIALS, MOST_TRIALS = 26, 1000  # by default; and when a time limit is the only budget
+TRIALS, MOST_TRIALS = 25, 1000  # by default; and when a time limit is the only budget
 OPENING, GENERATION = 8, 8
-SCREENING_RATE, SCREENING_BINS = 0.14, 64
+SCREENING_RATE, SCREENING_BINS, FINAL_BINS = 0.2, 64, 256
 SCREENING_ROWS, SCREENING_EVENTS = 32_000, 800
 SCORED_ROWS = 4000  # screening takes enough folds to score about this many rows
-LONGEST = 1500  # rounds, beyond which a lower learning rate is not worth its time
+LONGEST = 1000  # rounds, beyond which a lower learning rate is not worth its time
 SCREENING_SHARE = 0.45  # of the work, or of a time limit
 
 
@@ -48,14 +48,14 @@ class Race:
         self._rates = None if space.values(ROUNDS) else dimensions.pop(RATE, None)
         self._bins = dimensions.pop(BINS, None)
         self._rows = self._screening_rows()
-        self._field = Field(dimensions, self._rows or problem.rows, seed)
+        self._field = Field(dimensions, self._rows or problem.rows, seed, slowed=self._rates is not None)
         self._screening: Params = {}
         if self._rates:
             self._screening[RATE] = nearest(self._rates, SCREENING_RATE)
         if self._bins:
             self._screening[BINS] = nearest(self._bins, SCREENING_BINS)
         self._finalists = 1 + self._trials // 50 if self._screening else 3
-        self._screened = self._trials - (self._finalists + bool(self._bins) if self._screening else 0)
+        self._screened = self._trials - (self._finalists if self._screening else 0)
         self._few = min(problem.folds, 3, math.ceil(SCORED_ROWS * max(problem.folds - 1, 1) / problem.rows))
         self._stage = self._numbered = 0
         self._began, self._work = monotonic(), 0.0
@@ -69,7 +69,7 @@ class Race:
     def outline(self) -> tuple[Phase, Phase]:
         """About what the screening and the finals will ask for."""
         rows, folds = self._problem.rows, self._problem.folds
-        screened = self._screened * self._few + 4 * (min(folds, 2 * self._few + 1) - self._few) + folds
+        screened = self._screened * self._few + 4 * (min(folds, 2 * self._few + 1) - self._few)
         rate = {RATE: nearest(self._rates, self._final_rate(0, 1))} if self._rates else {}
         screening = Phase(screened if self._field.dimensions else 0, self._rows or rows, self._screening)
         return screening, Phase(self._finalists * folds, rows, rate)
@@ -77,17 +77,16 @@ class Race:
     def stages(self) -> Stages:
         if not self._field.dimensions or self._trials < 3:
             self._field.opening(self._trials if self._field.dimensions else 1)
-            yield from self._finals(list(range(len(self._field.candidates))), self._bins and nearest(self._bins, 256))
+            yield from self._finals(list(range(len(self._field.candidates))))
             return
         yield from self._screen(self._screened)
         ranking = self._field.ranking()
         if not ranking:
             return
-        bins = yield from self._choose_bins(ranking[0])
         if self._timed:
-            yield from self._finals_until_time(ranking, bins)
+            yield from self._finals_until_time(ranking)
         else:
-            yield from self._finals(list(dict.fromkeys(ranking[: self._finalists] + self._simplest(ranking))), bins)
+            yield from self._finals(list(dict.fromkeys(ranking[: self._finalists] + self._simplest(ranking))))
 
     def _screen(self, count: int) -> Step[None]:
         field, problem, few = self._field, self._problem, self._few
@@ -97,10 +96,10 @@ class Race:
             if self._screening_is_over():
                 break
             if len(field.candidates) % (3 * GENERATION) == 0 and len(field.candidates) < count:
-                yield from self._score(field.ranking()[:4], problem.folds)
+                yield from self._score(field.contenders(4), problem.folds)
             numbers = field.neighbours(min(GENERATION, count - len(field.candidates)))
         if not self._screening_is_over(grace=0.15):
-            yield from self._score(field.ranking()[:4], min(problem.folds, 2 * few + 1), share=0.3)
+            yield from self._score(field.contenders(4), min(problem.folds, 2 * few + 1), share=0.3)
 
     def _score(self, numbers: list[int], folds: int, share: float = 0) -> Step[None]:
         known = self._field.scores
@@ -125,17 +124,6 @@ class Race:
         self._numbered = max(self._numbered, len(self._field.candidates) if self._field.scores else 0) + 1
         return self._numbered - 1
 
-    def _choose_bins(self, leader: int) -> Step[object]:
-        """The finalists keep the few bins of screening only where the leader does no better with more."""
-        if self._bins is None:
-            return None
-        coarse, fine = self._field.scores[leader], nearest(self._bins, 256)
-        if fine == self._screening[BINS] or self._rows or self._screening_is_over(grace=0.15):
-            return fine
-        trial = replace(coarse.trial, number=self._next_number(), params=coarse.trial.params | {BINS: fine})
-        (score,) = yield from self._run([trial])
-        return fine if loss_of(score) < loss_of(coarse) + 0.001 * abs(loss_of(coarse)) else self._screening[BINS]
-
     def _simplest(self, ranking: list[int]) -> list[int]:
         """For `--select one-se`: the two simplest candidates that may be within a standard error of the leader."""
         if not self._one_se:
@@ -149,20 +137,20 @@ class Race:
         near = [n for n in ranking if gap(n) <= one_standard_error(leader)]
         return sorted(near, key=lambda n: complexity(scores[n].params))[:2]
 
-    def _finals(self, numbers: list[int], bins: object) -> Step[list[Score]]:
+    def _finals(self, numbers: list[int]) -> Step[list[Score]]:
         trials = []
         for n in numbers:
-            params = self._params(n) | ({BINS: bins} if self._bins else {})
+            params = self._params(n) | ({BINS: nearest(self._bins, FINAL_BINS)} if self._bins else {})
             if self._rates:
                 params[RATE] = nearest(self._rates, float(f"{self._final_rate(n, len(numbers)):.2g}"))
             trials.append(Trial(self._next_number() if self._screening else n, params))
         return (yield from self._run(trials, 1 - SCREENING_SHARE))
 
-    def _finals_until_time(self, ranking: list[int], bins: object) -> Step[None]:
+    def _finals_until_time(self, ranking: list[int]) -> Step[None]:
         assert self._problem.clock is not None
         for number in ranking[:20]:
             began = monotonic()
-            yield from self._finals([number], bins)
+            yield from self._finals([number])
             if self._problem.clock() < 1.1 * (monotonic() - began):
                 return
 
@@ -174,7 +162,7 @@ class Race:
         if screened is None:
             return rate
         steps = screened.rounds * self._screening[RATE]
-        rate = max(rate, min(steps / (LONGEST * effort), SCREENING_RATE))
+        rate = max(rate, min(steps / (LONGEST * effort), SCREENING_RATE / 2))
         if self._problem.clock is not None:
             # Finer bins and more rows make each round dearer, and more rows make a curve longer too.
             growth = 1.5 * (self._problem.rows / (self._rows or self._problem.rows)) ** 1.25

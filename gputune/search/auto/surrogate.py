@@ -42,6 +42,8 @@ class Surrogate:
             bound = mean - daring * self._sd * np.sqrt(np.maximum(variance, 0))
             bound[picked] = np.inf
             picked.append(i := int(bound.argmin()))
-            told = (_kernel(points, points[[i]])[:, 0] - seen @ seen[i]) / np.sqrt(max(variance[i], 0) + self._noise / 2)
+            told = (_kernel(points, points[[i]])[:, 0] - seen @ seen[i]) / np.sqrt(
+                max(variance[i], 0) + self._noise / 2
+            )
             seen, variance = np.column_stack([seen, told]), variance - told**2
         return picked
