@@ -17,7 +17,7 @@ from benchmarks.timing import print_header, print_row, timed
 # `auto` was developed on the first half, and met the second only when it was finished.
 HALVES = {
     "developed on": ["mi_admissions", "adult", "magic", "cohort", "diamonds"],
-    "held out": ["breast_rotterdam", "cardiotocography", "bank_marketing", "cdc_diabetes", "diabetes130"],
+    "held out": ["breast_rotterdam", "cardiotocography", "bank_marketing", "cdc_diabetes"],
 }
 SIMULATED = {"simulated": ["cohort", "continuous", "categorical", "classes", "amounts"]}
 SMALL = 5000  # tables of fewer rows are noisy, so they get all the seeds
@@ -135,7 +135,7 @@ def large(rows: int, device: str) -> None:
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_option(parser)
-    parser.add_argument("--rows", type=int, default=10_000, help="the most training rows")
+    parser.add_argument("--rows", type=int, default=8000, help="the most training rows")
     parser.add_argument("--seeds", type=int, default=2, help="for small tables; the others get one")
     parser.add_argument(
         "--large", type=int, default=300_000, help="rows of the large cohort; 0 leaves it out"

@@ -1,4 +1,4 @@
-"""The peers of a nested grid search. Each does the whole job: 5 × 4 nested folds, the final tuning and its model."""
+"""The peers of a nested grid search. Each does 5 × 4 nested folds, the final tuning and its model."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor

@@ -1,4 +1,4 @@
-"""Time and peak memory as rows and trials grow, each run in its own process, beside what `--dry-run` foresaw."""
+"""Time and peak memory as rows and trials grow, beside what `--dry-run` foresaw."""
 
 import argparse
 import json

@@ -51,7 +51,7 @@ def tpe(
     table: Table, seed: int, trials: int = 100, seconds: float = math.inf, device: str = "cpu"
 ) -> list[Found]:
     """Optuna's TPE over gputune's built-in space: 5 folds, cached matrices, early stopping after 50 rounds,
-    median pruning after each fold, all cores. Gives each new best. At `seconds` it drops the trial in hand."""
+    median pruning after each fold, all cores. Gives each new best. At `seconds` it drops its trial."""
     start = time.perf_counter()
     dimensions = built_in(categories=len(table.x.select_dtypes("category").columns) > 0).dimensions
     folds = []

@@ -49,7 +49,7 @@ def study(title: str, data: Any, external: Any, **options: Any) -> None:
 
 
 def own_loops(table: Table, methods: list[str], trials: int, device: str) -> int:
-    """Each library's loop in turn, on one cached matrix with all cores and early stopping. Gives the rounds."""
+    """Each library's loop in turn, with a cached matrix, all cores and early stopping. Gives the rounds."""
     cut = len(table.y) // 10
     train, valid = matrix(table[2 * cut :], device), xgb.DMatrix(table[:cut].x, table.y[:cut])
     rounds = 0

@@ -1,4 +1,4 @@
-"""Many kinds of table, plan and interface, each beside its fastest peer. Lists the ratios from worst to best."""
+"""Many kinds of table, plan and interface, each beside its fastest peer. The worst ratio comes first."""
 
 import argparse
 import subprocess
@@ -91,8 +91,8 @@ def interfaces(table: Table, device: str) -> Iterator[Case]:
         run = gputune.load(out)
 
     folds = folds_of(table, 5, 0)
-    ours = gputune.TunedXGBClassifier(space=GRID, method="grid", cv=folds, device=device)
     model = xgb.XGBClassifier(n_jobs=1, device=device)
+    ours = gputune.TunedXGBClassifier(model, GRID, method="grid", cv=folds)
     theirs = GridSearchCV(model, GRID, scoring="neg_log_loss", cv=folds, n_jobs=-1)
     x = table.x.to_numpy(np.float32)
     yield Case(f"estimator: {size}", "GridSearchCV", *(timed(e.fit, x, table.y)[0] for e in (ours, theirs)))
@@ -134,9 +134,7 @@ def main(argv: list[str] | None = None) -> None:
         ["Case", "Peer", "gputune, s", "Peer, s", "Speed-up"],
         ([*c, f"{c.theirs / c.ours:.2f}×"] for c in cases),
     )
-    print(
-        f"\nNested tuning in Python, geometric mean: {geometric_mean(c.theirs / c.ours for c in tuning):.2f}×."
-    )
+    print(f"\nNested tuning, geometric mean: {geometric_mean(c.theirs / c.ours for c in tuning):.2f}×.")
 
 
 if __name__ == "__main__":

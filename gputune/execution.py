@@ -55,7 +55,8 @@ def execute(setup: Setup, folder: Path | None, began: float) -> Run:
         if folder is None:
             raise
         raise RunError(
-            f"The run in {folder} stopped: {error}. Finished fits are kept: mend that, and run the same command again."
+            f"The run in {folder} stopped: {error}. Finished fits are kept: "
+            "mend that, and run the same command again."
         ) from error
 
 

@@ -13,7 +13,8 @@ Task: TypeAlias = Literal["binary", "multiclass", "regression"]
 SCHEMES = ("kfold", "subsample", "bootstrap")
 # What `compare` runs by default: the nine methods of Meaney and others (2025).
 STUDY_METHODS = (
-    "hyperopt-random", "hyperopt-anneal", "hyperopt-tpe", "hyperopt-atpe", "gp", "qmc", "cmaes", "skopt-gp", "smac-rf",
+    "hyperopt-random", "hyperopt-anneal", "hyperopt-tpe", "hyperopt-atpe",
+    "gp", "qmc", "cmaes", "skopt-gp", "smac-rf",
 )  # fmt: skip
 
 

@@ -52,7 +52,7 @@ def parser() -> argparse.ArgumentParser:
         return made
 
     demo = command("demo", "tuning:demo", "tune a simulated cohort and write its report", "summary.json")
-    demo.add_argument("--rows", type=int, default=4000, metavar="N", help="rows to simulate (default: 4000)")
+    demo.add_argument("--rows", type=int, default=8000, metavar="N", help="rows to simulate (default: 8000)")
     add_options(demo, ("out", "seed", "report", *WHERE))
 
     tune = command("tune", "tuning:tune", "assess, tune, and fit the final model", "summary.json")

@@ -32,7 +32,7 @@ class Fit(NamedTuple):
 
     @property
     def home(self) -> tuple[str, int | None]:
-        """Fits with one home train on the same rows, so a worker that ran one holds the matrix of the next."""
+        """Fits with one home train on the same rows, so they can use the same matrix."""
         return self.rows, self.most_rows
 
 

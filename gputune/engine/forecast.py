@@ -39,7 +39,7 @@ class Forecast:
     def describe(self) -> list[str]:
         return [
             f"Fits: {self.requested:,} requested, about {self.trained:,} to train",
-            f"Estimated time: {timedelta(seconds=round(self.seconds))} ({self.seconds:,.0f} s) on this machine",
+            f"Estimated time: {timedelta(seconds=round(self.seconds))} on this machine",
             f"Estimated memory: {self.memory_bytes / 1e9:.1f} GB",
         ]
 

@@ -71,11 +71,15 @@ class Matrices:
                 index = job.sets[key]
                 rows, (y, weight) = self._table.take(index, self._recoding), self._outcomes(index)
                 smooth = get_metric("rmse" if job.schema.task == "regression" else "logloss", job.schema.task)
+                distinct = job.metric.name not in (smooth.name, "mse", "r2")
                 part = Part(
-                    self._backend.held_out(rows, self._types), y, weight, job.metric.bind(y, weight, job.threshold),
-                    None if job.metric.name in (smooth.name, "mse", "r2") else smooth.bind(y, weight),
-                    bool(np.ptp(job.y[index] if job.weight is None else job.y[index] * (job.weight[index] > 0))),
-                )  # fmt: skip
+                    rows=self._backend.held_out(rows, self._types),
+                    y=y,
+                    weight=weight,
+                    metric=job.metric.bind(y, weight, job.threshold),
+                    smooth=smooth.bind(y, weight) if distinct else None,
+                    has_both_classes=_varies(y if weight is None else y[weight > 0]),
+                )
                 self._backend.settle()
                 self._parts[key] = part
                 self.bytes += _bytes(rows, dense=8, sparse=8)
@@ -86,6 +90,10 @@ class Matrices:
         job, xp = self._job, self._backend.xp
         weight = None if job.weight is None else job.weight[index]
         return xp.asarray(job.y[index]), None if weight is None else xp.asarray(weight / (weight.mean() or 1))
+
+
+def _varies(y: Array) -> bool:
+    return len(y) > 0 and bool(y.min() < y.max())
 
 
 def _bytes(rows: Any, dense: int, sparse: int) -> int:

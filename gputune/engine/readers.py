@@ -12,7 +12,7 @@ from gputune.engine.matrices import Matrices
 from gputune.metrics import best_threshold
 
 MOST_ROUNDS = 5000  # where a curve that never stalls ends
-PROGRESS = 1e-4  # the relative gain that counts as progress
+PROGRESS = 2e-4  # the relative gain that counts as progress
 
 
 def next_checkpoint(rounds: int, rate: float) -> int:

@@ -1,4 +1,4 @@
-"""The nested procedure: a search and a refit for each outer split and for the final model, all live at once."""
+"""The nested procedure: a search and a refit for each outer split and the final model, all live at once."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -52,7 +52,7 @@ class Progress:
 
 
 def _delay(entry: Entry) -> float:
-    """The final search goes last in each stage, so that outer refits can join its fits. The searches of `auto`
+    """The final search goes last in each stage, so that outer refits can join its fits. Those of `auto`
     seldom agree, so there it goes first: its fits and its model take longest."""
     return 0 if entry.baseline else -0.25 if entry.method.method == "auto" else 0.5
 

@@ -32,7 +32,7 @@ def seen_levels(x: np.ndarray, index: np.ndarray, schema: Schema) -> dict[int, n
 
 
 def recoding_for(x: np.ndarray, index: np.ndarray, schema: Schema) -> Recoding:
-    """Codes that count only the levels of a training set, so that a level of other rows cannot shape a tree."""
+    """Codes that count only the levels of a training set, so that other rows' levels cannot shape a tree."""
     seen = seen_levels(x, index, schema)
     return {i: np.where(held, np.cumsum(held) - 1, np.nan).astype(np.float32) for i, held in seen.items()}
 

@@ -32,7 +32,7 @@ class Trainer:
         self.stop = threading.Event()
 
     def run(self, task: Task, threads: int = 1) -> Done:
-        """A fit that XGBoost rejects gives failed readings. A fault of the machine raises, and is never recorded."""
+        """A fit that XGBoost rejects gives failed readings. A fault of the machine raises."""
         readings: dict[int, Reading] = {}
         try:
             with self.backend.active():

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +19,8 @@ PARTIAL = ".partial"
 def default_folder(name: str, identity: Mapping[str, Any]) -> Path:
     """Named after the data, with a tag of the run so that another run on the same data gets its own."""
     tag = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:6]
-    return Path("runs", f"{name.partition('.')[0] or 'table'}-{tag}")
+    stem = re.sub(r"[^\w-]+", "-", name.partition(".")[0]) or "table"
+    return Path("runs", f"{stem}-{tag}")
 
 
 @contextmanager

@@ -16,9 +16,10 @@ DRAWS, STEP, DARING = 300, 0.22, 0.7
 
 
 class Field:
-    def __init__(self, dimensions: Dimensions, rows: int, seed: int, slowed: bool) -> None:
-        """`slowed` says that the finalists will train at a lower learning rate than these candidates."""
-        self._slowed = slowed
+    def __init__(self, dimensions: Dimensions, rows: int, growth: float, seed: int, slowed: bool) -> None:
+        """The finalists will have `growth` times these rows and, if `slowed`, a lower learning rate."""
+        # A sample flatters shallow candidates that take many rounds, so there their cost counts for more.
+        self._slowed, self._thrift = slowed, THRIFT * (1 + math.log(growth))
         self.dimensions, self._rows, self._rng = dimensions, rows, np.random.default_rng(seed)
         self.candidates: list[Params] = []
         self.scores: dict[int, Score] = {}
@@ -84,7 +85,7 @@ class Field:
         ]
         # Where more is better, as with AUC, the gap to a perfect score sets the scale.
         size = max(abs(float(np.mean(best))) if best[0] >= 0 else 1 + float(np.mean(best)), 1e-9)
-        # Each fold's level is the gap on it between the candidates that reached it and the same ones on fold 0.
+        # A fold's level is how much more loss it gives than fold 0, for the candidates that reached it.
         level = [
             float(
                 np.mean(
@@ -95,7 +96,7 @@ class Field:
         ]
         seen = []
         for n, score in usable.items():
-            price = THRIFT * math.log(cost(score.params, self._rows))
+            price = self._thrift * math.log(cost(score.params, self._rows))
             price -= self._slowed * gain_from_slowing(score.params)
             for f, loss in enumerate(score.fold_losses):
                 seen.append(

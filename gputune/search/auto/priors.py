@@ -5,9 +5,10 @@ from gputune.search.parameters import DEFAULT_DEPTH, ROUNDS
 from gputune.search.space import ONE_HOT, Space
 
 _NAMES = (
-    "max_depth", "min_child_weight", "subsample", "colsample_bytree", "reg_lambda", "reg_alpha", "max_cat_to_onehot",
+    "max_depth", "min_child_weight", "subsample", "colsample_bytree", "reg_lambda", "reg_alpha",
+    "max_cat_to_onehot",
 )  # fmt: skip
-# From few, weak interactions among many noisy columns to a smooth function of a few. The order is the order of trust.
+# From few, weak interactions among many noisy columns to a smooth function of a few; the most trusted first.
 _STARTS = (
     (4, 2.0, 0.7, 0.5, 3.0, 0.05, ONE_HOT),
     (7, 1.0, 0.7, 0.8, 1.0, 0.05, ONE_HOT),

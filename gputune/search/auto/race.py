@@ -27,8 +27,8 @@ OPENING, GENERATION = 8, 8
 SCREENING_RATE, SCREENING_BINS, FINAL_BINS = 0.2, 64, 256
 SCREENING_ROWS, SCREENING_EVENTS = 32_000, 800
 SCORED_ROWS = 4000  # screening takes enough folds to score about this many rows
-LONGEST = 1000  # rounds, beyond which a lower learning rate is not worth its time
-SCREENING_SHARE = 0.45  # of the work, or of a time limit
+LOWEST_RATE, HIGHEST_RATE, FINAL_ROUNDS = 0.02, 0.4, 1000  # of a finalist, on a small table by default
+SCREENING_SHARE = 0.45  # of the work
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ class Race:
         self._rates = None if space.values(ROUNDS) else dimensions.pop(RATE, None)
         self._bins = dimensions.pop(BINS, None)
         self._rows = self._screening_rows()
-        self._field = Field(dimensions, self._rows or problem.rows, seed, slowed=self._rates is not None)
+        self._growth = problem.rows / (self._rows or problem.rows)
+        self._field = Field(dimensions, self._rows or problem.rows, self._growth, seed, bool(self._rates))
         self._screening: Params = {}
         if self._rates:
             self._screening[RATE] = nearest(self._rates, SCREENING_RATE)
@@ -91,6 +92,10 @@ class Race:
     def _screen(self, count: int) -> Step[None]:
         field, problem, few = self._field, self._problem, self._few
         numbers = field.opening(min(OPENING, count))
+        if problem.clock is not None:  # a first look shows how much the time allows
+            yield from self._score(numbers[:3], few)
+            if self._screening_is_over():
+                return
         while numbers:
             yield from self._score(numbers, few, share=0.7 * len(numbers) / count)
             if self._screening_is_over():
@@ -98,7 +103,7 @@ class Race:
             if len(field.candidates) % (3 * GENERATION) == 0 and len(field.candidates) < count:
                 yield from self._score(field.contenders(4), problem.folds)
             numbers = field.neighbours(min(GENERATION, count - len(field.candidates)))
-        if not self._screening_is_over(grace=0.15):
+        if not self._screening_is_over(grace=0.08):
             yield from self._score(field.contenders(4), min(problem.folds, 2 * few + 1), share=0.3)
 
     def _score(self, numbers: list[int], folds: int, share: float = 0) -> Step[None]:
@@ -125,7 +130,7 @@ class Race:
         return self._numbered - 1
 
     def _simplest(self, ranking: list[int]) -> list[int]:
-        """For `--select one-se`: the two simplest candidates that may be within a standard error of the leader."""
+        """For `--select one-se`: the two simplest that may be within a standard error of the leader."""
         if not self._one_se:
             return []
         scores, leader = self._field.scores, self._field.scores[ranking[0]]
@@ -155,29 +160,31 @@ class Race:
                 return
 
     def _final_rate(self, number: int, finalists: int) -> float:
-        """Lower is better but slower, and gains less the more rows there are. A larger budget buys a lower one."""
-        effort = (4 * TRIALS if self._timed else self._trials) / TRIALS
-        rate = min(0.02 * max(self._problem.rows / 10_000, 1) ** 0.4, 0.15) / math.sqrt(effort)
-        screened = self._field.scores.get(number)
-        if screened is None:
+        """The rate at which a finalist takes about the rounds that are worth their time. Small steps gain
+        less the more rows there are, and a larger budget buys smaller ones."""
+        effort = math.sqrt((4 * TRIALS if self._timed else self._trials) / TRIALS)
+        size = max(self._problem.rows / 10_000, 1)
+        rate = LOWEST_RATE * size**0.4 / effort
+        if (screened := self._field.scores.get(number)) is None:
             return rate
-        steps = screened.rounds * self._screening[RATE]
-        rate = max(rate, min(steps / (LONGEST * effort), SCREENING_RATE / 2))
+        steps = screened.rounds * self._screening[RATE] * self._growth**0.2
+        rate = max(rate, steps / (FINAL_ROUNDS * size**-0.25 * effort))
         if self._problem.clock is not None:
-            # Finer bins and more rows make each round dearer, and more rows make a curve longer too.
-            growth = 1.5 * (self._problem.rows / (self._rows or self._problem.rows)) ** 1.25
-            fits = finalists * self._problem.folds + 2
-            seconds = fits * growth * screened.seconds / len(screened.fold_losses) * self._pace()
-            rate = max(rate, self._screening[RATE] * seconds / max(0.85 * self._problem.clock(), 1e-3))
-        return rate
+            seconds = finalists * self._final_seconds(screened)
+            rate = max(rate, self._screening[RATE] * seconds / max(0.7 * self._problem.clock(), 1e-3))
+        return min(rate, HIGHEST_RATE)
 
-    def _pace(self) -> float:
-        """The seconds that pass for each second of this search's fits."""
-        return (monotonic() - self._began) / max(self._work, 1e-6)
+    def _final_seconds(self, screened: Score) -> float:
+        """What a finalist and its refit would take at the screening rate, at this search's pace so far."""
+        pace = (monotonic() - self._began) / max(self._work, 1e-6)
+        fit = screened.seconds / len(screened.fold_losses) * self._growth**1.2 * (2.2 if self._bins else 1.3)
+        return (self._problem.folds + 3) * fit * pace
 
     def _screening_is_over(self, grace: float = 0) -> bool:
+        """Under a time limit, screening ends sooner where the finals would otherwise be rushed."""
         if self._problem.clock is None:
             return False
-        spent = monotonic() - self._began
-        share = SCREENING_SHARE * min(1, 2 * (self._rows or self._problem.rows) / self._problem.rows)
-        return spent > (share + grace - 0.1) * (spent + self._problem.clock())
+        spent, left = monotonic() - self._began, self._problem.clock()
+        leaders = [self._field.scores[n] for n in self._field.ranking()[:1]]
+        rushed = any(self._final_seconds(s) * (4 if self._rates else 1) > left for s in leaders)
+        return spent > ((0.12 if rushed else 0.35) + grace) * (spent + left)
