@@ -22,7 +22,7 @@ from benchmarks.timing import print_table, timed
 
 GRID = {"max_depth": [3, 6], "min_child_weight": [1, 10], "learning_rate": [0.2], "n_estimators": [60]}
 SIMULATED = [
-    ("cohort", 500), ("cohort", 20_000), ("cohort", 230_000), ("continuous", 500), ("continuous", 20_000),
+    ("cohort", 500), ("cohort", 20_000), ("continuous", 500), ("continuous", 20_000),
     ("categorical", 20_000), ("wide", 500), ("classes", 5000), ("amounts", 20_000),
 ]  # fmt: skip
 PUBLIC = [
@@ -89,6 +89,7 @@ def interfaces(table: Table, device: str) -> Iterator[Case]:
             loop,
         )
         run = gputune.load(out)
+        p = run.predictions["prediction"].to_numpy(np.float64)
 
     folds = folds_of(table, 5, 0)
     model = xgb.XGBClassifier(n_jobs=1, device=device)
@@ -111,7 +112,6 @@ def interfaces(table: Table, device: str) -> Iterator[Case]:
             roc_auc_score(y[rows], p[rows]), log_loss(y[rows], p[rows]), brier_score_loss(y[rows], p[rows])
             loess(p[rows], y[rows].astype(float), statistics="none").fit()
 
-    p = run.predictions["prediction"].to_numpy(np.float64)
     ours = timed(gputune.evaluate, table.y, p, replicates=50)[0]
     yield Case(
         f"evaluate, 50 replicates: {size}", "scikit-learn and loess", ours, timed(libraries, table.y, p)[0]

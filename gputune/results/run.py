@@ -30,7 +30,7 @@ class Run:
     def __init__(
         self, summary: dict[str, Any], model: Model, tables: "Mapping[str, pd.DataFrame]", folder: Path | None
     ) -> None:
-        self.summary, self.model, self.folder = summary, model, folder
+        self.summary, self.model, self.folder = summary, model, folder and folder.absolute()
         self._tables = dict(tables)
 
     def write(self, folder: Path) -> None:

@@ -1,5 +1,7 @@
 """What is known before any fit: candidates that suit many tables, and what a candidate costs."""
 
+from typing import Any
+
 from gputune.search.dimensions import Dimension, Dimensions, Params, Range
 from gputune.search.parameters import DEFAULT_DEPTH, ROUNDS
 from gputune.search.space import ONE_HOT, Space
@@ -33,7 +35,7 @@ USUAL_REACH = 1.0
 SWITCH_REACH = 2.0
 
 
-def nearest(dimension: Dimension, value: object) -> object:
+def nearest(dimension: Dimension, value: Any) -> Any:
     """The value itself where the dimension holds it, else the nearest that it does."""
     if isinstance(dimension, Range) and isinstance(value, int | float):
         inside = min(max(value, dimension.low), dimension.high)
