@@ -110,7 +110,7 @@ def interfaces(table: Table, device: str) -> Iterator[Case]:
 
         for rows in np.random.default_rng(0).integers(len(y), size=(50, len(y))):
             roc_auc_score(y[rows], p[rows]), log_loss(y[rows], p[rows]), brier_score_loss(y[rows], p[rows])
-            loess(p[rows], y[rows].astype(float), statistics="none").fit()
+            loess(p[rows], y[rows].astype(float)).fit()
 
     ours = timed(gputune.evaluate, table.y, p, replicates=50)[0]
     yield Case(
