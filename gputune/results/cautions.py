@@ -26,10 +26,8 @@ def cautions(setup: Setup, entry: Entry) -> Iterator[str]:
             yield f"Only {counts.min()} rows have the outcome {label!r}, so every estimate is imprecise."
     if any(weight != 1 for weight in space.values("scale_pos_weight")):
         yield "Class weighting (scale_pos_weight) distorts predicted risks. Check calibration, or drop it."
-    # `auto` starts from the ends of some built-in ranges on purpose, and the user has no range to widen.
-    if setup.options.space is not None or entry.method.method != "auto":
-        advice = "" if setup.options.extend else " --extend widens the range."
-        yield from (f"{edge}.{advice}" for edge in final.tuned.edges)
+    if edges := final.tuned.edges:
+        yield "; ".join(map(str, edges)) + "." + " --extend widens the range." * (not setup.options.extend)
     if ROUNDS not in final.tuned.winner.trial.params and final.params[ROUNDS] >= MOST_ROUNDS:
         yield f"The model still improved at the limit of {MOST_ROUNDS:,} rounds. Try a higher learning_rate."
     errors = Counter(s.error for refit in entry.refits.values() for s in refit.tuned.scores if s.error)

@@ -49,7 +49,8 @@ def measure_name(metric: str) -> str:
 def number(value: float | None) -> str:
     if value is None:
         return "–"
-    return f"{value:,.1f}" if abs(value) >= 100 else f"{value:.4f}" if abs(value) >= 1e-3 else f"{value:.2g}"
+    styles = {100: ",.1f", 10: ".2f", 1e-3: ".4f"}
+    return format(value, next((style for least, style in styles.items() if abs(value) >= least), ".2g"))
 
 
 def limits(estimate: Json) -> str:

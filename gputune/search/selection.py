@@ -14,7 +14,7 @@ EDGE = 0.02  # the share of a range, at either end, that counts as its edge
 WIDENINGS = 3
 # No finding at these values: a stump, or a penalty too small to act.
 NOTHING_BELOW = {"max_depth": 1, "reg_alpha": 1e-3, "reg_lambda": 1e-2, "gamma": 1e-3}
-SWITCHES = ("max_cat_to_onehot",)
+SWITCHES = ("max_cat_to_onehot", "max_bin")  # these choose a mode, so an end is no finding
 
 
 def loss_of(score: Score) -> float:
