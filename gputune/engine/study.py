@@ -150,7 +150,7 @@ class Study:
         if known:
             refits = [(self._fit_seconds(t) or fmean(known)) * size for t, sizes in live for size in sizes]
             slots = max(self._scheduler.workers.slots, 1)
-            expected = 1.15 * max((sum(refits) + sum(self._refitting)) / slots, *refits)
+            expected = 0.1 + 1.4 * max((sum(refits) + sum(self._refitting)) / slots, *refits)
             clock.reserve = min(expected, 0.7 * (self._end - self._began))
         else:
             clock.reserve = 0.4 * (self._end - self._began)

@@ -101,6 +101,17 @@ def test_a_large_table_is_screened_on_a_sample_that_holds_enough_events():
     assert common < 100_000 < rare < 1_000_000
 
 
+def test_spare_time_goes_to_full_trials_and_never_to_hasty_ones(monkeypatch):
+    monkeypatch.setattr("gputune.search.auto.race.MOST_TRIALS", 20)
+    monkeypatch.setattr("gputune.search.auto.race.monotonic", lambda: 0.0)
+    space = built_in(categories=False, method="auto")
+    scores = race(space, Problem(8000, 5, 0.3, clock=lambda: 1e6))
+    finals = [score.params for score in scores if score.complete]
+    assert len({params["max_depth"] for params in finals}) > 1
+    assert max(params["learning_rate"] for params in finals) == finals[0]["learning_rate"]
+    assert finals[-1]["learning_rate"] < finals[0]["learning_rate"]
+
+
 def test_failed_candidates_are_passed_over():
     scores = race(built_in(False, "auto"), loss=lambda p: math.nan if p["max_depth"] > 3 else bowl(p))
     assert any(score.error for score in scores) and select(scores).params["max_depth"] <= 3

@@ -13,6 +13,7 @@ THRIFT = 0.002  # a candidate that costs e times as much must have this much les
 DAMPING = 0.02  # relative losses beyond this are damped, so that a poor region does not bend the surface
 MOST_SCORES = 240  # the surrogate sees this many fold scores, those of the best candidates
 DRAWS, STEP, DARING = 300, 0.22, 0.7
+MOVE = 0.3  # of a parameter's reach
 
 
 class Field:
@@ -76,6 +77,17 @@ class Field:
             by_depth.setdefault(self.candidates[n].get("max_depth"), []).append(n)
         twins = {n for alike in by_depth.values() for n in alike[2:]}
         return sorted(ranking, key=lambda n: n in twins)[:count]
+
+    def moves(self) -> list[tuple[str, int]]:
+        """A step each way along each parameter: the most telling parameters first, and upwards first."""
+        names = sorted(self.dimensions, key=lambda name: REACH.get(name, USUAL_REACH))
+        return [(name, way) for name in names for way in (1, -1)]
+
+    def moved(self, params: Params, name: str, way: int) -> Params:
+        dimension = self.dimensions[name]
+        step = 1 / len(dimension.values) if isinstance(dimension, Choice) else 0
+        step = max(step, MOVE * REACH.get(name, USUAL_REACH))
+        return params | {name: dimension.at(dimension.position(params[name]) + way * step)}
 
     def _surrogate(self) -> Surrogate:
         usable = {n: score for n, score in self.scores.items() if score.fold_losses}

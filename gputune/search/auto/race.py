@@ -15,14 +15,14 @@ from gputune.search.auto.priors import nearest
 from gputune.search.dimensions import Params
 from gputune.search.parameters import ROUNDS, complexity
 from gputune.search.seam import Problem, Score, Stages, Trial
-from gputune.search.selection import one_standard_error
+from gputune.search.selection import one_standard_error, select
 from gputune.search.space import Space
 
 T = TypeVar("T")
 Step: TypeAlias = Generator[Sequence[Trial], list[Score], T]
 
 RATE, BINS = "learning_rate", "max_bin"
-TRIALS, MOST_TRIALS = 25, 1000  # by default; and when a time limit is the only budget
+TRIALS, MOST_TRIALS = 25, 300  # by default; and when a time limit is the only budget
 OPENING, GENERATION = 8, 8
 SCREENING_RATE, SCREENING_BINS, FINAL_BINS = 0.2, 64, 256
 SCREENING_ROWS, SCREENING_EVENTS = 32_000, 800
@@ -55,7 +55,7 @@ class Race:
             self._screening[RATE] = nearest(self._rates, SCREENING_RATE)
         if self._bins:
             self._screening[BINS] = nearest(self._bins, SCREENING_BINS)
-        self._finalists = 1 + self._trials // 50 if self._screening else 3
+        self._finalists = max(self._trials // TRIALS, 1) if self._screening else 3
         self._screened = self._trials - (self._finalists if self._screening else 0)
         self._few = min(problem.folds, 3, math.ceil(SCORED_ROWS * max(problem.folds - 1, 1) / problem.rows))
         self._stage = self._numbered = 0
@@ -85,9 +85,11 @@ class Race:
         if not ranking:
             return
         if self._timed:
-            yield from self._finals_until_time(ranking)
+            yield from self._finals_until_time(ranking[0])
         else:
-            yield from self._finals(list(dict.fromkeys(ranking[: self._finalists] + self._simplest(ranking))))
+            variants = self._finalists - 1 if self._screening else 0
+            leaders = ranking[: self._finalists - variants]
+            yield from self._finals(list(dict.fromkeys(leaders + self._simplest(ranking))), variants)
 
     def _screen(self, count: int) -> Step[None]:
         field, problem, few = self._field, self._problem, self._few
@@ -142,27 +144,56 @@ class Race:
         near = [n for n in ranking if gap(n) <= one_standard_error(leader)]
         return sorted(near, key=lambda n: complexity(scores[n].params))[:2]
 
-    def _finals(self, numbers: list[int]) -> Step[list[Score]]:
-        trials = []
-        for n in numbers:
-            params = self._params(n) | ({BINS: nearest(self._bins, FINAL_BINS)} if self._bins else {})
-            if self._rates:
-                params[RATE] = nearest(self._rates, float(f"{self._final_rate(n, len(numbers)):.2g}"))
-            trials.append(Trial(self._next_number() if self._screening else n, params))
+    def _finalist(self, number: int, finalists: int) -> Params:
+        params = self._params(number) | ({BINS: nearest(self._bins, FINAL_BINS)} if self._bins else {})
+        if self._rates:
+            params[RATE] = nearest(self._rates, float(f"{self._final_rate(number, finalists):.2g}"))
+        return params
+
+    def _finals(self, numbers: list[int], variants: int = 0) -> Step[list[Score]]:
+        """Screening favours shallow trees, so a larger budget also tries variants of the leader in full."""
+        chosen = [self._finalist(n, len(numbers) + variants) for n in numbers]
+        trials = [
+            Trial(self._next_number() if self._screening else n, p)
+            for n, p in zip(numbers, chosen, strict=True)
+        ]
+        if variants:
+            moved = (self._field.moved(chosen[0], *move) for move in self._field.moves())
+            trials += [
+                Trial(self._next_number(), p) for p in [p for p in moved if p not in chosen][:variants]
+            ]
         return (yield from self._run(trials, 1 - SCREENING_SHARE))
 
-    def _finals_until_time(self, ranking: list[int]) -> Step[None]:
+    def _finals_until_time(self, leader: int) -> Step[None]:
+        """Moves one parameter of the best finalist at a time, and keeps enough time to halve its rate."""
         assert self._problem.clock is not None
-        for number in ranking[:20]:
-            began = monotonic()
-            yield from self._finals([number])
-            if self._problem.clock() < 1.1 * (monotonic() - began):
-                return
+        clock, began = self._problem.clock, monotonic()
+        (best,) = yield from self._finals([leader])
+        pace, tried = (monotonic() - began) / max(best.seconds, 1e-6), [best.trial.params]
+
+        def attempt(params: Params, room: float) -> Step[None]:
+            nonlocal best
+            if params not in tried and clock() > room * pace * best.seconds:
+                tried.append(params)
+                (score,) = yield from self._run([Trial(self._next_number(), params)])
+                best = select([best, score]) or best
+
+        known = 0
+        while known < len(tried):
+            known = len(tried)
+            for move in self._field.moves():
+                yield from attempt(
+                    self._field.moved(best.trial.params, *move), room=4.5 if self._rates else 1.5
+                )
+        for _ in range(2 if self._rates else 0):
+            assert self._rates is not None
+            params = best.trial.params
+            yield from attempt(params | {RATE: nearest(self._rates, params[RATE] / 2)}, room=2.8)
 
     def _final_rate(self, number: int, finalists: int) -> float:
         """The rate at which a finalist takes about the rounds that are worth their time. Small steps gain
         less the more rows there are, and a larger budget buys smaller ones."""
-        effort = math.sqrt((4 * TRIALS if self._timed else self._trials) / TRIALS)
+        effort = 1 if self._timed else math.sqrt(self._trials / TRIALS)
         size = max(self._problem.rows / 10_000, 1)
         rate = LOWEST_RATE * size**0.4 / effort
         if (screened := self._field.scores.get(number)) is None:
@@ -187,4 +218,4 @@ class Race:
         spent, left = monotonic() - self._began, self._problem.clock()
         leaders = [self._field.scores[n] for n in self._field.ranking()[:1]]
         rushed = any(self._final_seconds(s) * (4 if self._rates else 1) > left for s in leaders)
-        return spent > ((0.12 if rushed else 0.35) + grace) * (spent + left)
+        return spent > ((0.12 if rushed else 0.22) + grace) * (spent + left)
