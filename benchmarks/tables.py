@@ -19,12 +19,6 @@ PUBLIC: dict[str, dict[str, Any]] = {
     "breast_rotterdam": {"target": "event_3y", "drop": "pid"},
     "cardiotocography": {"target": "fetal_health", "task": "multiclass"},
     "cdc_diabetes": {"target": "Diabetes_binary"},
-    "diabetes130": {
-        "target": "readmitted",
-        "positive": "<30",
-        "drop": "encounter_id,patient_nbr",
-        "categorical": "diag_1,diag_2,diag_3",
-    },
     "diamonds": {"target": "price"},
     "magic": {"target": "class"},
     "mi_admissions": {"target": "died"},
