@@ -9,7 +9,7 @@ from gputune.arrays import Array, module_of
 from gputune.data import Schema
 from gputune.search.dimensions import Params
 
-SPARSE_BELOW = 0.55  # the share of cells left, under which the sparse layout trains faster
+SPARSE_BELOW = 0.3  # the share of cells left, under which faster training outweighs slower predicting
 CHUNK_CELLS = 1 << 21
 
 Recoding: TypeAlias = dict[int, np.ndarray]  # for a column: the new code of each level, or NaN

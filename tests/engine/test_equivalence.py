@@ -103,6 +103,7 @@ def test_the_sparse_layout_changes_no_result(task, monkeypatch):
     table, take, taken = flags_table(task), tables.SparseTable.take, []
     options = {"method": "random", "trials": 3, "space": RANDOM | {"max_cat_to_onehot": [1, 100]}}
     monkeypatch.setattr(tables.SparseTable, "take", lambda *args: taken.append(1) or take(*args))
+    monkeypatch.setattr(tables, "SPARSE_BELOW", 1)
     sparse = tune(table, **options)
     assert taken
     taken.clear()
