@@ -7,10 +7,10 @@ import scipy.sparse
 
 from gputune.arrays import Array, module_of
 from gputune.data import Schema
+from gputune.data.matrix import row_blocks
 from gputune.search.dimensions import Params
 
 SPARSE_BELOW = 0.3  # the share of cells left, under which faster training outweighs slower predicting
-CHUNK_CELLS = 1 << 21
 
 Recoding: TypeAlias = dict[int, np.ndarray]  # for a column: the new code of each level, or NaN
 
@@ -69,10 +69,9 @@ class SparseTable:
     """
 
     def __init__(self, x: np.ndarray, common: np.ndarray) -> None:
-        step = max(1, CHUNK_CELLS // x.shape[1])
         values, columns, counts = [], [], [np.zeros(1, np.int64)]
-        for start in range(0, len(x), step):
-            chunk = x[start : start + step]
+        for rows in row_blocks(*x.shape):
+            chunk = x[rows]
             kept = (chunk != common) & (chunk == chunk)
             cells = np.flatnonzero(kept)
             values.append(chunk.ravel()[cells])
@@ -91,9 +90,9 @@ class SparseTable:
         if ((sample != common) & (sample == sample)).mean() > SPARSE_BELOW or not two_valued.any():
             return None
         # The sample only suggests columns. Every row must bear them out.
-        low, high, step = x.min(axis=0), x.max(axis=0), max(1, CHUNK_CELLS // x.shape[1])
-        for start in range(0, len(x), step):
-            chunk = x[start : start + step]
+        low, high = x.min(axis=0), x.max(axis=0)
+        for rows in row_blocks(*x.shape):
+            chunk = x[rows]
             two_valued &= np.all((chunk == low) | (chunk == high), axis=0)
         return cls(x, np.where(two_valued, common, np.nan).astype(np.float32))
 

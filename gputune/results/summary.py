@@ -40,12 +40,12 @@ class _Gatherer:
         self.methods = [entry for entry in entries if not entry.baseline]
         self.baselines = [entry for entry in entries if entry.baseline]
         self.best = min(self.methods, key=lambda entry: loss_of(entry.refits[FINAL].tuned.winner))
+        self.model = Model.of(self.best.refits[FINAL].reading.payload, setup.schema)
         self.sign = -1 if setup.metric.maximise else 1
         self.names = [column.name for column in setup.schema.columns]
 
     def run(self, tally: Tally, intervals: bool) -> Run:
         setup = self.setup
-        model = Model.of(self.best.refits[FINAL].reading.payload, setup.schema)
         baselines = [table for entry in self.baselines for table in self._internal(entry)]
         external = [table for entry in self.entries for table in self._external(entry)]
         named: dict[str, Any] = {entry.method.name: {} for entry in self.baselines}
@@ -57,7 +57,7 @@ class _Gatherer:
             "baselines": joined(baselines),
             "external": joined(external),
         }
-        run = Run(self._summary(tally, named), model, tables, None)
+        run = Run(self._summary(tally, named), self.model, tables, None)
         assessor = Assessor(run, None if intervals else 0, setup.options.seed, setup.placement.own_kind)
         self._assess(run.summary, assessor)
         if setup.command == "compare":
@@ -78,10 +78,11 @@ class _Gatherer:
             yield prediction_table(self.setup.data, parts, method=entry.method.name)
 
     def _external(self, entry: Entry) -> Iterator[pa.Table]:
+        if not self.setup.external:
+            return
         final = entry.refits[FINAL]
-        model = Model.of(final.reading.payload, self.setup.schema) if self.setup.external else None
+        model = self.model if entry is self.best else Model.of(final.reading.payload, self.setup.schema)
         for name, data in self.setup.external.items():
-            assert model is not None
             scored = Scored(np.arange(len(data.y)), model.predict(data.x), self._threshold(final))
             yield prediction_table(data, [scored], method=entry.method.name, table=name)
 
