@@ -98,7 +98,7 @@ def empty_fits(client: Client, trials: int) -> None:
     """The workers answer every read of a search at once. They are of no further use afterwards."""
 
     def stop_training() -> None:
-        def run(trainer: Trainer, task: Task, threads: int = 1) -> Done:
+        def run(trainer: Trainer, task: Task, cores: object = None) -> Done:
             return Done(task, tuple(Reading((read.rounds or 1,), (0.5,)) for read in task.reads))
 
         Trainer.run = run  # type: ignore[method-assign, assignment]

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from gputune.engine.cores import Cores
 from gputune.engine.fit import Done, Job, Task
 from gputune.engine.memory import Footprint
 from gputune.engine.trainer import Stopped, Trainer
@@ -18,13 +19,13 @@ class Station:
         self._running = 0
         self._room = threading.Condition()
 
-    def run(self, task: Task, threads: int = 1) -> Done:
+    def run(self, task: Task, cores: Cores | None = None) -> Done:
         """A fit that runs out of memory is tried again with half as many at once, and at last alone."""
         last = False
         while True:
             with self._turn() as width:
                 try:
-                    return self.trainer.run(task, threads)
+                    return self.trainer.run(task, cores)
                 except MemoryError as error:
                     cause = str(error) or "no detail"  # the error itself would keep the failed fit's memory
                 if last:

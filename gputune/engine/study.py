@@ -7,6 +7,7 @@ from statistics import fmean
 from time import monotonic
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from gputune.engine.clock import Clock
 from gputune.engine.fit import Fit, Job, Read, Reading
@@ -88,7 +89,8 @@ class Study:
             self._keep_time()
             watch(self._progress)
 
-        with Samplers() as samplers:
+        # Searches do small sums, after which the idle threads of a BLAS would spin on the workers' cores.
+        with threadpool_limits(1, "blas"), Samplers() as samplers:
             for entry in entries:
                 self._enter(entry, samplers)
             self._keep_time(now=True)

@@ -9,6 +9,7 @@ from time import perf_counter
 import xgboost as xgb
 
 from gputune.engine.backends import backend_for
+from gputune.engine.cores import Cores
 from gputune.engine.fit import Done, Effort, Job, Reading, Task
 from gputune.engine.matrices import DEFAULT_BINS, MatrixCache, cache_bytes
 from gputune.engine.readers import CurveReader, RefitReader
@@ -23,6 +24,18 @@ class Stopped(Exception):
     """The run is ending, and nobody waits for this task."""
 
 
+class _Booster(xgb.Booster):
+    """`update` matches the matrix's column names before every round, in several calls that each hand over
+    the interpreter lock. A fit has one matrix, so once is enough."""
+
+    _matched = False
+
+    def _assign_dmatrix_features(self, data: xgb.DMatrix) -> None:
+        if not self._matched:
+            super()._assign_dmatrix_features(data)
+            self._matched = True
+
+
 class Trainer:
     """Any number of threads may run tasks at once. Setting `stop` ends them within a round."""
 
@@ -31,12 +44,12 @@ class Trainer:
         self.cache = MatrixCache(self.backend, cache_bytes(job.x.nbytes))
         self.stop = threading.Event()
 
-    def run(self, task: Task, threads: int = 1) -> Done:
+    def run(self, task: Task, cores: Cores | None = None) -> Done:
         """A fit that XGBoost rejects gives failed readings. A fault of the machine raises."""
         readings: dict[int, Reading] = {}
         try:
             with self.backend.active():
-                effort = self._train(task, threads, readings)
+                effort = self._train(task, cores or Cores(), readings)
         except xgb.core.XGBoostError as error:
             if OUT_OF_MEMORY.search(str(error)):
                 raise MemoryError(_reason(error)) from None
@@ -46,37 +59,38 @@ class Trainer:
             effort = Effort()
         return Done(task, tuple(readings[i] for i in range(len(task.reads))), effort)
 
-    def _train(self, task: Task, threads: int, readings: dict[int, Reading]) -> Effort:
+    def _train(self, task: Task, cores: Cores, readings: dict[int, Reading]) -> Effort:
         job, backend, params = self.job, self.backend, task.fit.params
-        start = perf_counter()
-        deadline = math.inf if task.seconds is None else start + task.seconds
+        start, threads = cores.seconds(), cores.count
+        deadline = math.inf if task.seconds is None else perf_counter() + task.seconds
         max_bin = params.get("max_bin", DEFAULT_BINS)
         table = backend.table(params, saved=any(read.kind == "model" for read in task.reads))
         matrices = self.cache.get(task.fit, max_bin, table)
         matrix = matrices.train(task.fit, max_bin, threads)
         settings = backend.settings | booster_settings(params, job.schema, job.seed) | {"nthread": threads}
-        booster = xgb.Booster(settings, [matrix])
+        booster = _Booster(settings, [matrix])
         rate = max(params.get("learning_rate", DEFAULT_RATE), 1e-6)
         readers = {
             i: (CurveReader if read.tunes else RefitReader)(read, booster, matrices, backend, rate)
             for i, read in enumerate(task.reads)
         }
-        ready, rounds, training = perf_counter(), 0, 0.0
+        ready, rounds, training = cores.seconds(), 0, 0.0
         while readers:
-            due, began, late = min(reader.due for reader in readers.values()), perf_counter(), False
+            due, began, late = min(reader.due for reader in readers.values()), cores.seconds(), False
             while rounds < due and not late:
                 if self.stop.is_set():
                     raise Stopped
+                if threads != cores.count:
+                    booster.set_param("nthread", threads := cores.count)
                 booster.update(matrix, rounds)
                 rounds, late = rounds + 1, perf_counter() > deadline
-            training += perf_counter() - began
+            training += cores.seconds() - began
             for i, reader in list(readers.items()):
                 if (late or reader.due == rounds) and (reading := reader.take(rounds, late)):
-                    readings[i] = replace(reading, seconds=(perf_counter() - ready) * threads)
+                    readings[i] = replace(reading, seconds=cores.seconds() - ready)
                     del readers[i]
-        scoring = perf_counter() - ready - training
-        times = (ready - start) * threads, training * threads, scoring * threads
-        return Effort(rounds, rounds * matrix.num_row(), *times)
+        scoring = cores.seconds() - ready - training
+        return Effort(rounds, rounds * matrix.num_row(), ready - start, training, scoring)
 
 
 def _reason(error: Exception) -> str:
