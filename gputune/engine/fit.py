@@ -39,17 +39,18 @@ class Fit(NamedTuple):
 class Read(NamedTuple):
     """What a search wants from a fit. Its reading never depends on what else is read from that fit.
 
-    A `curve` is the loss on a held-out part at checkpoints, up to `rounds` or else until it stalls. A `score`
-    is the loss at `rounds` alone. `predictions` and `model` are taken at `rounds`, with the importances.
+    A `curve` is the loss on a held-out part at checkpoints, up to `rounds` or else until it stalls. A
+    `glance` is a curve with fewer checkpoints, that ends when it stalls or at `rounds`. A `score` is the loss
+    at `rounds` alone. `predictions` and `model` are taken at `rounds`, with the importances.
     """
 
-    kind: Literal["curve", "score", "predictions", "model"]
+    kind: Literal["curve", "glance", "score", "predictions", "model"]
     part: str | None
     rounds: int | None
 
     @property
     def tunes(self) -> bool:
-        return self.kind in ("curve", "score")
+        return self.kind in ("curve", "glance", "score")
 
 
 @dataclass(frozen=True)

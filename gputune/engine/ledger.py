@@ -8,7 +8,7 @@ from pathlib import Path
 from gputune.engine.fit import Done, Fit, Read, Reading
 
 # Part of every key. Raise it with any change to what a fit and a read give, to keep old readings out.
-READINGS_VERSION = 1
+READINGS_VERSION = 2
 
 
 class Ledger:

@@ -12,11 +12,18 @@ from gputune.engine.matrices import Matrices
 from gputune.metrics import best_threshold
 
 MOST_ROUNDS = 5000  # where a curve that never stalls ends
-PROGRESS = 2e-4  # the relative gain that counts as progress
+# The relative gains that count as progress: in the metric, and in the smooth loss.
+PROGRESS = 2e-4, 2e-4
+RANKING_PROGRESS = 5e-4, 1e-2  # these metrics move from the first round, and level off before the log loss
+RANKINGS = ("auc", "pr_auc")
+GLANCE_PROGRESS = 5e-4  # at the least
 
 
-def next_checkpoint(rounds: int, rate: float) -> int:
-    """Checkpoints are a tenth apart, and early on about a quarter of a whole step (1 / learning rate)."""
+def next_checkpoint(rounds: int, rate: float, glance: bool) -> int:
+    """Checkpoints are a tenth apart, and early on about a quarter of a whole step (1 / learning rate).
+    Those of a glance are a sixth and a whole step apart."""
+    if glance:
+        return rounds + max(1, min(int(1 / rate), 25), rounds // 6)
     return rounds + max(1, min(int(0.25 / rate), 25), rounds // 10)
 
 
@@ -42,7 +49,13 @@ class CurveReader:
         self._best: Array = None
         self._marks = [math.inf, math.inf]  # the metric and the smooth loss at their last progress
         self._progressed = 0
-        self.due = self._end if read.kind == "score" else min(next_checkpoint(0, rate), self._end)
+        self._glance = read.kind == "glance"
+        gains = RANKING_PROGRESS if self._job.metric.name in RANKINGS else PROGRESS
+        self._progress = [max(gain, GLANCE_PROGRESS * self._glance) for gain in gains]
+        self.due = self._end if read.kind == "score" else self._after(0)
+
+    def _after(self, rounds: int) -> int:
+        return min(next_checkpoint(rounds, self._rate, self._glance), self._end)
 
     def take(self, rounds: int, last: bool) -> Reading | None:
         """Look at the booster. Gives the reading when it is finished, or when this is the `last` look."""
@@ -54,16 +67,17 @@ class CurveReader:
             self._best = p
         self._rounds.append(rounds)
         self._losses.append(loss)
-        finished = rounds >= self._end or (self._read.rounds is None and self._stalled(rounds, loss, p))
+        may_stall = self._glance or self._read.rounds is None
+        finished = rounds >= self._end or (may_stall and self._stalled(rounds, loss, p))
         if finished or last:
             return Reading(tuple(self._rounds), tuple(self._losses), self._threshold(), cut=not finished)
-        self.due = min(next_checkpoint(rounds, self._rate), self._end)
+        self.due = self._after(rounds)
         return None
 
     def _stalled(self, rounds: int, loss: float, p: Array) -> bool:
         smooth = self._part.smooth
         for i, value in enumerate([loss] if smooth is None else [loss, smooth(p)]):
-            if value + PROGRESS * abs(value) < self._marks[i]:
+            if value + self._progress[i] * abs(value) < self._marks[i]:
                 self._marks[i], self._progressed = value, rounds
         return rounds - self._progressed >= patience(self._progressed, self._rate)
 

@@ -14,7 +14,7 @@ CELLS_A_THREAD = 50_000  # a fit gains nothing from a further thread with less w
 
 class ThreadWorkers:
     def __init__(self, station: Station, spread: bool) -> None:
-        """With `spread`, the slots are cores, and those that would stand idle are lent to the running fits."""
+        """With `spread`, the slots are cores, and idle ones are lent to the running fits."""
         self._station, self.trainer, self._spread = station, station.trainer, spread
         self._pool = ThreadPoolExecutor(station.width, "gputune-fit")
         self._running: dict[Task, Cores] = {}
@@ -34,7 +34,8 @@ class ThreadWorkers:
             for cores, count in zip(running.values(), shares(self.slots, wanted), strict=True):
                 cores.lend(count)
         for task in new:
-            self._pool.submit(self._run, task, running[task]).add_done_callback(partial(self._ended, task, post))
+            future = self._pool.submit(self._run, task, running[task])
+            future.add_done_callback(partial(self._ended, task, post))
 
     def _useful_cores(self, task: Task) -> int:
         job = self.trainer.job

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 from gputune.engine.curves import rounds_to_reach, score_of
 from gputune.engine.fit import Fit, Read, Reading
@@ -75,9 +74,7 @@ class Tuning:
         self._busy = False
         for trial in [] if self._closing else trials:
             splits = self._splits[: trial.folds]
-            rounds = trial.params.get(ROUNDS)
-            kind: Literal["curve", "score"] = "curve" if rounds is None else "score"
-            wanted = [(Fit.of(s.train, trial.params, trial.rows), Read(kind, s.test, rounds)) for s in splits]
+            wanted = [(Fit.of(s.train, trial.params, trial.rows), _read_of(trial, s.test)) for s in splits]
             slot: list[Score] = []
             self._flight.append(slot)
             self._folds[trial.number] = len(splits)
@@ -140,6 +137,12 @@ class Tuning:
         found = tuple(edges(winner.params, self._extension.dimensions))
         requested = sum(self._folds[number] for number in self.scores)
         self._then(Tuned(tuple(scores), winner, found, requested, self._first.seconds))
+
+
+def _read_of(trial: Trial, part: str) -> Read:
+    if ROUNDS in trial.params:
+        return Read("score", part, trial.params[ROUNDS])
+    return Read("glance" if trial.most_rounds else "curve", part, trial.most_rounds)
 
 
 def untuned(space: Space) -> Score:

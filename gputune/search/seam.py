@@ -21,6 +21,9 @@ class Trial:
     folds: int | None = None  # the first so many inner folds; None is all
     rows: int | None = None  # train on at most this many rows
     rough: bool = False  # an estimate of the loss will do, so a short curve is not trained again
+    most_rounds: int | None = (
+        None  # of a rough trial: its curves are only glanced at, and end here at the latest
+    )
     stage: int = 0  # lower stages run first across all searches, which keeps them in step for sharing
     share: float = 0  # of its search's planned work, for the progress display
 

@@ -44,7 +44,7 @@ class Field:
             self._unseen(self._rng.random((DRAWS, len(self._reach))))[: count - len(numbers)]
         )
 
-    def neighbours(self, count: int) -> list[int]:
+    def neighbours(self, count: int, first: bool) -> list[int]:
         """New candidates, mostly near the leaders, where the surrogate has hope."""
         leaders = self.ranking()[:3]
         draws = self._rng.random((DRAWS, len(self._reach)))
@@ -59,7 +59,13 @@ class Field:
         pool = self._unseen(draws)
         if not pool or not leaders:
             return self.enter(pool[:count])
-        return self.enter([pool[i] for i in self._surrogate().promising(self._points(pool), count, DARING)])
+        points = self._points(pool)
+        regions = [np.ones(len(pool), bool)] * count
+        if first:  # the surrogate knows too little yet to put every pick near one leader
+            centres = self._points([self.candidates[n] for n in leaders])
+            nearest = np.linalg.norm(points[:, None] - centres, axis=2).argmin(axis=1)
+            regions = [nearest == k for k in range(len(leaders))] * 2 + regions
+        return self.enter([pool[i] for i in self._surrogate().promising(points, regions[:count], DARING)])
 
     def ranking(self) -> list[int]:
         """The candidates that have a loss, the most promising first."""

@@ -28,6 +28,7 @@ SCREENING_RATE, SCREENING_BINS, FINAL_BINS = 0.2, 64, 256
 SCREENING_ROWS, SCREENING_EVENTS = 32_000, 800
 SCORED_ROWS = 4000  # screening takes enough folds to score about this many rows
 LOWEST_RATE, HIGHEST_RATE, FINAL_ROUNDS = 0.02, 0.4, 1000  # of a finalist, on a small table by default
+STEPS, OUTLAST = 60, 2  # a screened fit ends at 60 / its rate, or later at twice the leader's rounds
 SCREENING_SHARE = 0.45  # of the work
 
 
@@ -104,17 +105,31 @@ class Race:
                 break
             if len(field.candidates) % (3 * GENERATION) == 0 and len(field.candidates) < count:
                 yield from self._score(field.contenders(4), problem.folds)
-            numbers = field.neighbours(min(GENERATION, count - len(field.candidates)))
+            entered = len(field.candidates)
+            numbers = field.neighbours(min(GENERATION, count - entered), first=entered <= OPENING)
         if not self._screening_is_over(grace=0.08):
             yield from self._score(field.contenders(4), min(problem.folds, 2 * few + 1), share=0.3)
 
     def _score(self, numbers: list[int], folds: int, share: float = 0) -> Step[None]:
         known = self._field.scores
         numbers = [n for n in numbers if n not in known or len(known[n].fold_losses) < folds]
-        trials = [Trial(n, self._params(n) | self._screening, folds, self._rows, rough=True) for n in numbers]
+        most = self._most_rounds()
+        trials = [
+            replace(known[n].trial, folds=folds)
+            if n in known
+            else Trial(n, self._params(n) | self._screening, folds, self._rows, rough=True, most_rounds=most)
+            for n in numbers
+        ]
         before = sum(known[n].seconds for n in numbers if n in known)
         known.update(zip(numbers, (yield from self._run(trials, share * SCREENING_SHARE)), strict=True))
         self._work -= before
+
+    def _most_rounds(self) -> int | None:
+        """A candidate that needs far more rounds than the leader is not worth the wait."""
+        if not self._rates:
+            return None
+        leaders = [self._field.scores[n].rounds for n in self._field.ranking()[:1]]
+        return max(round(STEPS / self._screening[RATE]), OUTLAST * max(leaders, default=0))
 
     def _run(self, trials: list[Trial], share: float = 0) -> Step[list[Score]]:
         if not trials:

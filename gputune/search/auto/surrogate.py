@@ -33,14 +33,17 @@ class Surrogate:
     def mean(self, points: np.ndarray) -> np.ndarray:
         return _kernel(points, self._points) @ (self._root @ self._turned)
 
-    def promising(self, points: np.ndarray, count: int, daring: float) -> list[int]:
-        """The points with the lowest optimistic loss. Each pick counts as seen, which spreads the batch."""
+    def promising(self, points: np.ndarray, regions: list[np.ndarray], daring: float) -> list[int]:
+        """The point with the lowest optimistic loss in each region, a mask over the points. Each pick counts
+        as seen, which spreads the batch."""
         seen = _kernel(points, self._points) @ self._root
         mean, variance = seen @ self._turned, 1 - (seen**2).sum(axis=1)
         picked: list[int] = []
-        for _ in range(min(count, len(points))):
+        for region in regions[: len(points)]:
             bound = mean - daring * self._sd * np.sqrt(np.maximum(variance, 0))
             bound[picked] = np.inf
+            if np.isfinite(bound[region]).any():
+                bound[~region] = np.inf
             picked.append(i := int(bound.argmin()))
             told = (_kernel(points, points[[i]])[:, 0] - seen @ seen[i]) / np.sqrt(
                 max(variance[i], 0) + self._noise / 2
