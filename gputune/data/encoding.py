@@ -10,28 +10,32 @@ import numpy as np
 from gputune.data.cells import Cells
 from gputune.data.matrix import as_floats, each, narrowed, stack
 from gputune.data.schema import Column, Schema
-from gputune.data.sources import as_matrix, is_array, open_table
+from gputune.data.sources import as_matrix, is_array, open_table, plain_numbers
 from gputune.data.table import Request, Table
 from gputune.data.wording import counted, listed
 from gputune.errors import InputError, did_you_mean
 
 
 def encode(source: Any, schema: Schema, encoding: str = "utf-8") -> tuple[np.ndarray, tuple[str, ...]]:
-    """The matrix of every row of a table, matched by name, or of an array, by position; and the notices."""
+    """The matrix of every row of a table, matched by name, or of an array, by position; and the notices.
+    It may share the caller's memory."""
     names = [column.name for column in schema.columns]
-    if not is_array(source):
-        table = open_table(source, Request(names, categories_of(schema), encoding))
+    matrix = as_matrix(source) if is_array(source) else plain_numbers(source, names)
+    if matrix is not None and matrix.shape[1] != len(names):
+        raise InputError(f"The array has {matrix.shape[1]} columns, and the model takes {len(names)}.")
+    notices: tuple[str, ...] = ()
+    if _is_ready(matrix, schema):
+        x = np.asarray(matrix, np.float32)
     else:
-        matrix = as_matrix(source)
-        if matrix.shape[1] != len(names):
-            raise InputError(f"The array has {matrix.shape[1]} columns, and the model takes {len(names)}.")
-        if _is_ready(matrix, schema):
-            return np.array(matrix, np.float32, order="C"), ()
-        table = replace(open_table(matrix, Request()), names=names)
-    x, notices = encode_table(table, schema)
+        if is_array(source):
+            table = replace(open_table(matrix, Request()), names=names)
+        else:
+            table = open_table(source, Request(names, categories_of(schema), encoding))
+        x, unseen = encode_table(table, schema)
+        notices = table.notices + unseen
     if empty := np.count_nonzero(np.isnan(x[np.isnan(x[:, 0])]).all(axis=1)):
         notices += (f"Every predictor is missing in {counted(empty, 'row')}.",)
-    return x, table.notices + notices
+    return x, notices
 
 
 def categories_of(schema: Schema) -> list[str]:
@@ -77,7 +81,7 @@ def _meaning(text: str) -> object:
 
 
 def _is_ready(matrix: Any, schema: Schema) -> bool:
-    """Whether an array needs no more than a copy."""
+    """Whether XGBoost can take an array as it is."""
     if not isinstance(matrix, np.ndarray) or matrix.dtype.kind not in "biuf" or not matrix.size or schema.na:
         return False
     extremes = float(np.fmax.reduce(matrix, None)), -float(np.fmin.reduce(matrix, None))

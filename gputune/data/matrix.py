@@ -13,7 +13,7 @@ from gputune.data.dates import to_days
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_THREADED_CELLS = 2_000_000  # below this, threads cost more than they save
+_THREADED_CELLS = 8_000_000  # below this, threads cost more than they save
 _BLOCK_CELLS = 1 << 19
 
 
@@ -25,8 +25,8 @@ def each(work: Callable[[Item], Result], items: Sequence[Item], n_cells: int) ->
         return list(pool.map(work, items))
 
 
-def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
-    step = max(_BLOCK_CELLS // max(n_columns, 1), 512) | 1  # an odd stride spreads over the cache's sets
+def row_blocks(n_rows: int, n_columns: int, scale: int = 1) -> list[slice]:
+    step = max(scale * _BLOCK_CELLS // max(n_columns, 1), 512) | 1  # an odd stride spreads over the cache
     return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
 
@@ -56,7 +56,8 @@ def stack(columns: Sequence[np.ndarray], n_rows: int) -> np.ndarray:
     x = np.empty((n_rows, len(columns)), np.float32)
 
     def fill(rows: slice) -> None:
-        x[rows] = np.array([column[rows] for column in columns]).T
+        block = np.concatenate([column[rows] for column in columns], dtype=np.float32)
+        x[rows] = block.reshape(len(columns), -1).T
 
-    each(fill, row_blocks(*x.shape), x.size)
+    each(fill, row_blocks(*x.shape, scale=2), x.size)  # each column of a block takes the interpreter lock
     return x

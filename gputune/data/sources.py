@@ -52,6 +52,17 @@ def as_matrix(source: Any) -> Any:
     return source.tocsc() if _is_sparse(source) else source
 
 
+def plain_numbers(source: Any, names: list[str]) -> np.ndarray | None:
+    """These columns of a pandas frame in one conversion, if it has each once and as NumPy numbers."""
+    if not _is_pandas(source) or not source.columns.is_unique:
+        return None
+    kinds = dict(zip(source.columns.tolist(), source.dtypes.tolist(), strict=True))
+    if not all(isinstance(kind := kinds.get(name), np.dtype) and kind.kind in "biuf" for name in names):
+        return None
+    with np.errstate(over="ignore"):
+        return (source if list(kinds) == names else source[names]).to_numpy(np.float32)
+
+
 def to_arrow(vector: Any) -> Any:
     """Any vector as an Arrow array. One of mixed types becomes text."""
     if isinstance(vector, pa.Array | pa.ChunkedArray):
@@ -79,6 +90,11 @@ def _is_sparse(source: Any) -> bool:
     return hasattr(source, "tocsc")
 
 
+def _is_pandas(source: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(source, pandas.DataFrame)
+
+
 def _from_array(matrix: Any) -> Table:
     def read(i: int) -> Any:
         return to_arrow(matrix[:, i : i + 1].toarray() if _is_sparse(matrix) else matrix[:, i])
@@ -95,9 +111,7 @@ def _from_mapping(source: Mapping[Any, Any]) -> Table:
 
 
 def _from_frame(source: Any) -> Table:
-    pandas = sys.modules.get("pandas")
-    if pandas is not None and isinstance(source, pandas.DataFrame):
-        # Only pandas has mixed types in a column, and names that are not text.
+    if _is_pandas(source):  # only pandas has mixed types in a column, and names that are not text
         series = [column for _, column in source.items()]
         return Table("table", [str(n) for n in source.columns], len(source), lambda i: to_arrow(series[i]))
     import narwhals as nw

@@ -18,9 +18,7 @@ from gputune.engine.tables import DenseTable, SparseTable, Table
 from gputune.errors import RunError
 from gputune.search.dimensions import Params
 
-Predictor: TypeAlias = Callable[
-    [int], Array
-]  # predictions of the first so many rounds, asked in rising order
+Predictor: TypeAlias = Callable[[int], Array]  # from the first so many rounds, asked in rising order
 GPU_HISTOGRAM_NODES = 1024  # keeps a booster's histogram cache small, so that several fit on one GPU
 
 

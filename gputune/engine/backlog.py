@@ -21,9 +21,8 @@ class Backlog:
     def __init__(self) -> None:
         self._entries: dict[Fit, _Entry] = {}
         self._levels: dict[float, dict[Home, dict[Fit, None]]] = {}  # dicts as ordered sets
-        self.allowance: Callable[[list[Read]], float | None] = lambda reads: (
-            None
-        )  # seconds, under a time limit
+        # The seconds that a task may take, under a time limit.
+        self.allowance: Callable[[list[Read]], float | None] = lambda reads: None
 
     def __len__(self) -> int:
         return len(self._entries)

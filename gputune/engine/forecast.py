@@ -77,7 +77,7 @@ class _Forecaster:
         setup, process = self.setup, psutil.Process()
         loaded, spent = process.memory_info().rss, sum(process.cpu_times()[:2])
         methods = [*setup.methods, *[setup.default] * (setup.command == "compare")]
-        parts = [self._auto(m) if m.method == "auto" else self._sampled(m) for m in methods]
+        parts = [self._auto(m) if m.races else self._sampled(m) for m in methods]
         requested, trained, work = (sum(column) for column in zip(*parts, strict=True))
         work += self.quantising * (2 * self._rows(self.distinct) + len(setup.data.y))
         slots = len(setup.placement.gpus) or min(setup.options.workers or cpu_count(), cpu_count())

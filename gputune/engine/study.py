@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from statistics import fmean
-from time import monotonic
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -42,6 +41,7 @@ class Entry:
     method: Method
     baseline: bool = False  # a fixed candidate that needs no inner scores in the outer splits
     refits: dict[int, Refit] = field(default_factory=dict)
+    winners: dict[int, Params] = field(default_factory=dict)  # known before the refits
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,25 @@ class Progress:
     seconds_left: float | None  # known only under a time limit
 
 
+@dataclass(frozen=True)
+class _Search:
+    tuning: Tuning
+    rows: int  # of an inner training set
+    refit_sizes: list[float]  # in inner training sets
+
+    @property
+    def fit_seconds(self) -> float:
+        """What a fit of the leader takes on a whole inner training set; 0 until that is known."""
+        leader = self.tuning.leader
+        if leader is None or leader.cut:
+            return 0
+        return leader.seconds / len(leader.fold_losses) * self.rows / (leader.trial.rows or self.rows)
+
+
 def _delay(entry: Entry) -> float:
-    """The final search goes last in each stage, so that outer refits can join its fits. Those of `auto`
-    seldom agree, so there it goes first: its fits and its model take longest."""
-    return 0 if entry.baseline else -0.25 if entry.method.method == "auto" else 0.5
+    """The final search goes last in each stage, so that outer refits can join its fits. Where searches
+    seldom agree it goes first, since its fits and its model take longest."""
+    return 0 if entry.baseline else -0.25 if entry.method.races else 0.5
 
 
 def problem_of(job: Job, splits: Sequence[Split], clock: Clock | None) -> Problem:
@@ -71,14 +86,10 @@ class Study:
     def __init__(
         self, job: Job, plan: Plan, options: Options, scheduler: Scheduler, end: float | None = None
     ) -> None:
-        self._job, self._plan, self._options, self._scheduler, self._end = job, plan, options, scheduler, end
-        self._tunings: list[
-            tuple[Tuning, list[float]]
-        ] = []  # each with its refits' rows, in inner training sets
-        self._inner_rows: dict[Tuning, int] = {}
+        self._job, self._plan, self._options, self._scheduler = job, plan, options, scheduler
+        self._searches: list[_Search] = []
         self._refitting: list[float] = []  # the expected seconds of refits under way
         self._clock = None if end is None else Clock(end, lambda: scheduler.workers.slots)
-        self._began = self._checked = monotonic()
         if self._clock:
             scheduler.backlog.allowance = self._clock.allowance
 
@@ -93,9 +104,8 @@ class Study:
         with threadpool_limits(1, "blas"), Samplers() as samplers:
             for entry in entries:
                 self._enter(entry, samplers)
-            self._keep_time(now=True)
-            for tuning, _ in self._tunings:
-                tuning.start()
+            for search in self._searches:
+                search.tuning.start()
             self._scheduler.run(tick)
 
     def _enter(self, entry: Entry, samplers: Samplers) -> None:
@@ -115,8 +125,8 @@ class Study:
             search = entry.method.start(problem, samplers, self._options.select == "one-se")
             delay = _delay(entry) if numbers == [FINAL] else 0
             tuning = Tuning(self._scheduler, search, space, splits, self._options, delay, refit)
-            self._inner_rows[tuning] = problem.rows
-            self._tunings.append((tuning, [plan.sets.size(self._rows(n)) / problem.rows for n in numbers]))
+            sizes = [plan.sets.size(self._rows(n)) / problem.rows for n in numbers]
+            self._searches.append(_Search(tuning, problem.rows, sizes))
 
     def _rows(self, number: int) -> str:
         return self._plan.final if number == FINAL else self._plan.outer[number].split.train
@@ -133,6 +143,18 @@ class Study:
             priority = -2 if number == FINAL else -1
             arrive = partial(self._arrive, entry, number, tuned, seconds)
             self._scheduler.request([(Fit.of(self._rows(number), winner.params), read)], priority, arrive)
+            entry.winners[number] = winner.trial.params
+        self._foresee(entry, winner.trial.params)
+
+    def _foresee(self, entry: Entry, params: Params) -> None:
+        """When every outer search has chosen the same, the final one will very likely do so too. That model
+        starts now, so that it does not train alone at the end. It is used only if it is chosen."""
+        agreed = len(entry.winners) == len(self._plan.outer) > 2 and all(
+            chosen == params for chosen in entry.winners.values()
+        )
+        if agreed and ROUNDS in params and FINAL not in entry.winners and self._clock is None:
+            model = Fit.of(self._plan.final, params), Read("model", None, params[ROUNDS])
+            self._scheduler.request([model], -2, lambda _: None)
 
     def _arrive(
         self, entry: Entry, number: int, tuned: Tuned, seconds: float, readings: list[Reading]
@@ -142,38 +164,25 @@ class Study:
         self._refitting.remove(seconds)
         entry.refits[number] = Refit(tuned, readings[0])
 
-    def _keep_time(self, now: bool = False) -> None:
-        clock = self._clock
-        if clock is None or self._end is None or not (now or monotonic() > self._checked + 0.02):
+    def _keep_time(self) -> None:
+        if self._clock is None or not self._clock.is_due():
             return
-        self._checked = monotonic()
-        live = [(tuning, sizes) for tuning, sizes in self._tunings if not tuning.ended]
-        known = [seconds for tuning, _ in live if (seconds := self._fit_seconds(tuning))]
+        live = [search for search in self._searches if not search.tuning.ended]
+        known = [search.fit_seconds for search in live if search.fit_seconds]
         if known:
-            refits = [(self._fit_seconds(t) or fmean(known)) * size for t, sizes in live for size in sizes]
-            slots = max(self._scheduler.workers.slots, 1)
-            expected = 0.1 + 1.4 * max((sum(refits) + sum(self._refitting)) / slots, *refits)
-            clock.reserve = min(expected, 0.7 * (self._end - self._began))
-        else:
-            clock.reserve = 0.4 * (self._end - self._began)
-        if not now and live and clock.left_for_tuning() <= 0:
+            coming = [(s.fit_seconds or fmean(known)) * size for s in live for size in s.refit_sizes]
+            self._clock.reserve_for(coming, self._refitting)
+        if live and self._clock.left_for_tuning() <= 0:
             self._scheduler.abandon_tuning()
-            for tuning, _ in live:
-                tuning.close()
-
-    def _fit_seconds(self, tuning: Tuning) -> float:
-        """What a fit of the leader takes on a whole inner training set."""
-        leader, rows = tuning.leader, self._inner_rows[tuning]
-        if leader is None or leader.cut:
-            return 0
-        return leader.seconds / len(leader.fold_losses) * rows / (leader.trial.rows or rows)
+            for search in live:
+                search.tuning.close()
 
     def _progress(self) -> Progress:
-        tally, tunings = self._scheduler.tally, [tuning for tuning, _ in self._tunings]
+        tally, tunings = self._scheduler.tally, [search.tuning for search in self._searches]
         losses = [t.leader.loss for t in tunings if t.leader and t.leader.loss is not None]
         return Progress(
             fits=tally.trained,
             share=0.97 * fmean(min(t.progress, 1) for t in tunings),
             best=min(losses, default=None),
-            seconds_left=None if self._end is None else max(self._end - monotonic(), 0),
+            seconds_left=self._clock.left() if self._clock else None,
         )

@@ -78,10 +78,8 @@ class Tuning:
             slot: list[Score] = []
             self._flight.append(slot)
             self._folds[trial.number] = len(splits)
-            then, each = (
-                partial(self._read, trial, wanted, slot),
-                partial(self._count, trial.share / len(splits)),
-            )
+            then = partial(self._read, trial, wanted, slot)
+            each = partial(self._count, trial.share / len(splits))
             self._scheduler.request(wanted, trial.stage + self._delay, then, each)
         if advance:
             self._advance()

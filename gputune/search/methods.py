@@ -37,9 +37,13 @@ class Method:
         return self.label or (self.method if isinstance(self.method, str) else type(self.method).__name__)
 
     @property
+    def races(self) -> bool:
+        return self.method == "auto"
+
+    @property
     def budget(self) -> int | None:
         """The trials of one search. `auto` sets its own unless told."""
-        if self.method == "auto":
+        if self.races:
             return self.trials
         if self.method == "grid" or not self.space.dimensions:
             size = grid_size(self.space.dimensions)
@@ -48,13 +52,13 @@ class Method:
 
     @property
     def in_flight(self) -> int:
-        if self.method in ("auto", "grid"):
+        if self.races or self.method == "grid":
             return GRID_IN_FLIGHT
         return method_of(self.method).in_flight
 
     def start(self, problem: Problem, samplers: Samplers, one_se: bool) -> Search:
         dimensions = self.space.dimensions
-        if self.method == "auto":
+        if self.races:
             return Staged(Race(self.space, problem, self.trials, self.seed, one_se).stages())
         if self.method == "grid" or not dimensions:
             return Sampled(self, Grid(dimensions, self.seed, shuffle=self.trials is not None), problem, False)

@@ -1,10 +1,13 @@
 """Tables that meet a finished model."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from gputune.data import encode, load_external
+from gputune.data import Column, Schema, encode, load_external
 from gputune.errors import InputError
 from gputune.options import TableOptions
 from tests.data.tables import clinic, load, load_column, load_outcome, saved
@@ -82,3 +85,17 @@ def test_an_external_table_follows_the_training_labels():
     assert "--group does not apply" in external.notices[1]
     with pytest.raises(InputError, match="'no' in row 2, which is none of the model's labels"):
         load_external({"y": ["NO", "no"], "a": [1, 2]}, schema, TableOptions())
+
+
+def test_a_frame_of_plain_numbers_means_what_its_columns_do_one_by_one():
+    table = pd.DataFrame({"a": [1e-3, np.nan, 7.1], "b": [2**40 + 1, 0, -3], "c": [True, False, True]})
+    schema = Schema("y", "binary", tuple(map(Column, "abc")))
+    expected = encode(table.to_dict("series"), schema)[0]
+    for frame in table, table[["c", "a", "b"]].assign(note="text"), table.astype({"b": "Int64"}):
+        assert_array_equal(encode(frame, schema)[0], expected)
+    assert encode(table * np.nan, schema)[1] == ("Every predictor is missing in 3 rows.",)
+    with pytest.raises(InputError, match=r"Column 'a' has 1e\+39 in row 2"):
+        encode(table.assign(a=[0, 1e39, 0]), schema)
+    with pytest.raises(InputError, match="2 columns named 'a'"):
+        encode(pd.concat([table, table["a"]], axis=1), schema)
+    assert np.isnan(encode(table, replace(schema, na=("-3",)))[0][2, 1])

@@ -1,6 +1,7 @@
 """The nested procedure: what it counts, what selects, and what it does with failures."""
 
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import xgboost as xgb
 from sklearn import metrics as sk
 
 from gputune import InputError, metrics
-from gputune.engine import matrices
+from gputune.engine import matrices, trainer
 from tests.support import GRID, NUMBERS, assert_same_results, make_table, plain_model, tune
 
 
@@ -140,3 +141,24 @@ def test_one_se_takes_a_simpler_model():
     options = {"space": {"max_depth": 1, "n_estimators": [1, 14, 15, 16]}, "assess": "none"}
     best, simple = (tune(make_table(), select=rule, **options).summary for rule in ("best", "one-se"))
     assert best["selected"]["params"]["n_estimators"] > simple["selected"]["params"]["n_estimators"] == 14
+
+
+def test_a_model_that_the_outer_searches_agree_on_starts_early_and_is_kept_only_if_chosen(monkeypatch):
+    table, models, started, run = make_table(folds=3), [], [], trainer.Trainer.run
+    options = {"folds": "fold", "space": {"max_depth": [1, 3], "n_estimators": 6}}
+
+    def scripted(self, task, cores=None):
+        """The outer searches prefer depth 1. The final one, with twice their rows, prefers `final`."""
+        depth, done = task.fit.params.get("max_depth"), run(self, task, cores)
+        started.append(task.reads[0].kind)
+        models.extend(depth for read in task.reads if read.kind == "model")
+        loss = float(depth != (final if self.job.sets.size(task.fit.rows) > 100 else 1))
+        return replace(done, readings=tuple(replace(r, losses=(loss,)) for r in done.readings))
+
+    monkeypatch.setattr(trainer.Trainer, "run", scripted)
+    for final, trained in (1, [1]), (3, [1, 3]):
+        models.clear(), started.clear()
+        chosen = tune(table, **options)
+        assert models == trained and "score" in started[started.index("model") :]
+        expected = plain_model(table, {"max_depth": final, "n_estimators": 6})
+        assert np.array_equal(chosen.predict(table), expected.inplace_predict(table[NUMBERS].to_numpy()))

@@ -141,3 +141,9 @@ def test_it_beats_the_defaults_on_200_rows(task):
         gputune.evaluate(fresh["y"], run.predict(fresh), replicates=0)[key]["value"] for run in runs
     )
     assert ours < default
+
+
+def test_only_screened_curves_are_cut_short():
+    scores = race(built_in(categories=False))
+    assert {score.trial.most_rounds for score in scores if score.trial.rough} == {300}
+    assert {score.trial.most_rounds for score in scores if score.complete} == {None}
