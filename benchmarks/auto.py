@@ -135,7 +135,7 @@ def large(rows: int, device: str) -> None:
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_option(parser)
-    parser.add_argument("--rows", type=int, default=8000, help="the most training rows")
+    parser.add_argument("--rows", type=int, default=30_000, help="the most training rows")
     parser.add_argument("--seeds", type=int, default=2, help="for small tables; the others get one")
     parser.add_argument(
         "--large", type=int, default=300_000, help="rows of the large cohort; 0 leaves it out"
@@ -153,7 +153,7 @@ def main(argv: list[str] | None = None) -> None:
         for name in [n for n in names if not args.only or n in args.only.split(",")]:
             outcomes = []
             for seed in range(1, 2 if args.quick else args.seeds + 1):
-                table = load(name, args.data, 13 * rows, seed)
+                table = load(name, args.data, 4 * rows, seed)
                 cut = min(rows, int(0.7 * len(table.y)))
                 outcomes.append(contest(table[:cut], table[cut:], seed, trials, args.device))
                 if cut >= SMALL:
