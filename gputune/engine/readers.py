@@ -29,7 +29,7 @@ def next_checkpoint(rounds: int, rate: float, glance: bool) -> int:
 
 def patience(best: int, rate: float) -> float:
     """How many rounds without progress end a curve."""
-    return max(5, min(1.5 / rate, 200), 0.2 * best)
+    return min(max(5, 1.5 / rate, 0.2 * best), 200)
 
 
 class CurveReader:
