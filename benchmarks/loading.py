@@ -6,7 +6,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ import pyarrow as pa
 import xgboost as xgb
 
 import gputune
+from benchmarks.timing import fastest, print_header, print_row, print_table, timed
 from gputune.data import load_dataset, write_csv
 from gputune.datasets import make_cohort
 from gputune.options import TableOptions
@@ -51,9 +51,8 @@ def predict_with_gputune(path: Path) -> None:
 
 def _measure(work: Callable[[Path], object], path: Path) -> Cost:
     work(path.with_stem("warm"))  # pays for imports
-    before, start = psutil.Process().memory_info().rss, time.perf_counter()
-    work(path)
-    seconds = time.perf_counter() - start
+    before = psutil.Process().memory_info().rss
+    seconds = timed(work, path)[0]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return Cost(seconds, max(peak - before, 1))
 
@@ -73,20 +72,20 @@ def save(rows: int, stem: Path) -> None:
 
 
 def show_loading(folder: Path, rows: int, repeats: int) -> None:
-    print(f"Loading a simulated cohort of {rows:,} × {COLUMNS}. Memory is in float32 tables.\n")
-    print("| File | pandas, s | gputune, s | Time against pandas | Memory: pandas | Memory: gputune "
-          "| Time against a tenth of the rows | Memory against a tenth |")  # fmt: skip
-    print("| --- " * 8 + "|")
+    print(f"Loading a simulated cohort of {rows:,} × {COLUMNS}. Memory is in float32 tables.")
+    print_header(
+        "File", "pandas, s", "gputune, s", "Time against pandas", "Memory: pandas", "Memory: gputune",
+        "Time against a tenth of the rows", "Memory against a tenth",
+    )  # fmt: skip
     table = 4 * rows * COLUMNS
     for suffix in ("csv", "parquet"):
         peer = measure(read_with_pandas, folder / f"full.{suffix}", repeats)
         ours = measure(read_with_gputune, folder / f"full.{suffix}", repeats)
         tenth = measure(read_with_gputune, folder / f"tenth.{suffix}", repeats)
-        print(
-            f"| {suffix} | {peer.seconds:.2f} | {ours.seconds:.2f} | {ours.seconds / peer.seconds:.2f}× "
-            f"| {peer.memory / table:.2f} | {ours.memory / table:.2f} "
-            f"| {ours.seconds / tenth.seconds:.1f}× | {ours.memory / tenth.memory:.1f}× |"
-        )
+        print_row(
+            suffix, peer.seconds, ours.seconds, f"{ours.seconds / peer.seconds:.2f}×", peer.memory / table,
+            ours.memory / table, f"{ours.seconds / tenth.seconds:.1f}×", f"{ours.memory / tenth.memory:.1f}×",
+        )  # fmt: skip
 
 
 def show_prediction(folder: Path, repeats: int) -> None:
@@ -95,24 +94,21 @@ def show_prediction(folder: Path, repeats: int) -> None:
         folder / "warm.parquet", target="y", method="grid", space=space, assess="none", device="cpu",
         out=folder / "run", report=False, progress=False,
     )  # fmt: skip
-    print("\n| Predicting from | pandas and XGBoost, s | gputune, s | Time against them |")
-    print("| --- " * 4 + "|")
+    print_header("Predicting from", "pandas and XGBoost, s", "gputune, s", "Time against them")
     for suffix in ("csv", "parquet"):
         peer = measure(predict_with_xgboost, folder / f"full.{suffix}", repeats).seconds
         ours = measure(predict_with_gputune, folder / f"full.{suffix}", repeats).seconds
-        print(f"| {suffix} | {peer:.2f} | {ours:.2f} | {ours / peer:.2f}× |")
+        print_row(suffix, peer, ours, f"{ours / peer:.2f}×")
 
 
 def show_start(repeats: int) -> None:
     def seconds(code: str) -> float:
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-c", code, "--help"], check=True, capture_output=True)
-        return time.perf_counter() - start
+        line = [sys.executable, "-c", code, "--help"]
+        return fastest(repeats, subprocess.run, line, check=True, capture_output=True)[0]
 
-    peer = min(seconds("pass") for _ in range(repeats))
-    ours = min(seconds("from gputune.cli import main; main()") for _ in range(repeats))
-    print("\n| Start-up | Bare Python, s | gputune, s | Time against it |\n| --- | --- | --- | --- |")
-    print(f"| `gputune --help` | {peer:.3f} | {ours:.3f} | {ours / peer:.1f}× |")
+    peer, ours = seconds("pass"), seconds("from gputune.cli import main; main()")
+    header = ["Start-up", "Bare Python, s", "gputune, s", "Time against it"]
+    print_table(header, [["`gputune --help`", peer, ours, f"{ours / peer:.1f}×"]])
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -120,7 +116,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--quick", action="store_true", help="a smoke run on a small table")
     parser.add_argument("--rows", type=int, default=1_000_000)
     args = parser.parse_args(argv)
-    rows, repeats = (10_000, 1) if args.quick else (args.rows, 2)
+    rows, repeats = (10_000, 1) if args.quick else (args.rows, 3)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for stem, size in (("warm", 1_000), ("tenth", rows // 10), ("full", rows)):

@@ -1,13 +1,13 @@
 """The AUC, the calibration indices and the bootstrap, beside the usual tools, on simulated predictions."""
 
 import argparse
-import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from benchmarks.timing import fastest, print_header, print_row
 from gputune import metrics
 from gputune.arrays import Array, to_host
 
@@ -33,12 +33,7 @@ def simulate(rows: int, vectors: int = 1) -> tuple[np.ndarray, np.ndarray]:
 
 def timed(job: Callable[[], Any], runs: int) -> tuple[float, np.ndarray]:
     """The shortest time of several runs, and the result, whose copy to the host waits for a GPU."""
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        result = to_host(job())
-        times.append(time.perf_counter() - start)
-    return min(times), result
+    return fastest(runs, lambda: to_host(job()))
 
 
 def race(ours: Callable[[], Any], theirs: Callable[[], Any], runs: int, within: float) -> tuple[float, float]:
@@ -131,15 +126,11 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--quick", action="store_true", help="a smoke run of a few seconds")
     options = parser.parse_args(argv)
     sizes = [1000, 20_000] if options.quick else [1000, 250_000, 2_500_000]
-    print("| Job | Rows | gputune, ms | Peer | Peer, ms | Speed-up | Target |")
-    print("| --- | ---: | ---: | --- | ---: | ---: | ---: |")
+    print_header("Job", "Rows", "gputune, ms", "Peer", "Peer, ms", "Speed-up", "Target")
     for rows in sizes:
         for row in (on_cpu if options.device == "cpu" else on_gpu)(rows):
-            times = f"{1e3 * row.ours:,.2f} | {row.peer} | {1e3 * row.theirs:,.2f}"
-            print(
-                f"| {row.job} | {rows:,} | {times} | {row.theirs / row.ours:.1f}× | {row.target}× |",
-                flush=True,
-            )
+            ours, theirs, ratio = f"{1e3 * row.ours:,.2f}", f"{1e3 * row.theirs:,.2f}", row.theirs / row.ours
+            print_row(row.job, f"{rows:,}", ours, row.peer, theirs, f"{ratio:.1f}×", f"{row.target}×")
     if options.device == "cpu":
         few, many = (bootstrap_megabytes(sizes[-1], count) for count in (20, REPLICATES))
         print(

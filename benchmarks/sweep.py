@@ -18,12 +18,13 @@ import gputune
 from benchmarks import grid_peers
 from benchmarks.search_peers import folds_of
 from benchmarks.tables import Table, add_data_option, load
-from benchmarks.timing import print_table, timed
+from benchmarks.timing import fastest, print_table, timed
 
 GRID = {"max_depth": [3, 6], "min_child_weight": [1, 10], "learning_rate": [0.2], "n_estimators": [60]}
 SIMULATED = [
     ("cohort", 500), ("cohort", 20_000), ("continuous", 500), ("continuous", 20_000),
     ("categorical", 20_000), ("wide", 500), ("classes", 5000), ("amounts", 20_000),
+    ("cohort", 230_000), ("cohort", 2_300_000),
 ]  # fmt: skip
 PUBLIC = [
     ("cdc_diabetes", None),
@@ -37,6 +38,12 @@ from benchmarks import grid_peers, sweep, tables
 frame = pandas.read_parquet(sys.argv[1])
 table = tables.Table("", frame.drop(columns="y"), frame["y"].to_numpy(), "binary")
 grid_peers.loop(table, sweep.GRID, grid_peers.nested_folds(grid_peers.fold_numbers(table)), sys.argv[2])
+"""
+PREDICT = """
+import sys, pandas, xgboost
+x = pandas.read_parquet(sys.argv[2]).drop(columns="y")
+p = xgboost.Booster(model_file=sys.argv[1]).inplace_predict(x)
+pandas.DataFrame({"prediction": p}).to_csv(sys.stdout, index=False)
 """
 
 
@@ -63,31 +70,25 @@ def python(*words: Any) -> float:
     return timed(subprocess.run, [sys.executable, *map(str, words)], check=True, capture_output=True)[0]
 
 
+def predicting(run: gputune.Run, table: Table) -> Case:
+    ours, theirs = (fastest(5, work, table.x)[0] for work in (run.predict, run.model.booster.inplace_predict))
+    return Case(f"run.predict: {table.name}, {len(table.y):,} rows", "XGBoost on the frame", ours, theirs)
+
+
 def interfaces(table: Table, device: str) -> Iterator[Case]:
     size = f"{table.name}, {len(table.y):,} rows"
     with tempfile.TemporaryDirectory() as scratch:
         data, space, out = (Path(scratch, name) for name in ("table.parquet", "space.toml", "run"))
         table.frame.to_parquet(data)
         space.write_text("".join(f"{name} = {values}\n" for name, values in GRID.items()))
-        words = [
-            "-m",
-            "gputune",
-            "tune",
-            data,
-            "--target=y",
-            "--method=grid",
-            "--space",
-            space,
-            "--no-report",
-        ]
-        first, loop = python(*words, "--out", out, "--device", device), python("-c", LOOP, data, device)
-        yield Case(f"command line tune: {size}", "loop as a script", first, loop)
-        yield Case(
-            f"command line resume: {size}",
-            "loop as a script",
-            python(*words, "--out", out, "--device", device),
-            loop,
-        )
+        flags = ["--target=y", "--method=grid", "--no-report", f"--device={device}"]
+        loop = python("-c", LOOP, data, device)
+        for name in ("tune", "resume"):
+            ours = python("-m", "gputune", "tune", data, *flags, "--space", space, "--out", out)
+            yield Case(f"command line {name}: {size}", "loop as a script", ours, loop)
+        ours = python("-m", "gputune", "predict", out, data)
+        theirs = python("-c", PREDICT, out / "model.ubj", data)
+        yield Case(f"command line predict: {size}", "pandas and XGBoost as a script", ours, theirs)
         run = gputune.load(out)
         p = run.predictions["prediction"].to_numpy(np.float64)
 
@@ -98,11 +99,7 @@ def interfaces(table: Table, device: str) -> Iterator[Case]:
     x = table.x.to_numpy(np.float32)
     yield Case(f"estimator: {size}", "GridSearchCV", *(timed(e.fit, x, table.y)[0] for e in (ours, theirs)))
 
-    def best_of_five(work: Any, *args: Any, **keywords: Any) -> float:
-        return min(timed(work, *args, **keywords)[0] for _ in range(5))
-
-    direct = best_of_five(run.model.booster.inplace_predict, table.x)
-    yield Case(f"run.predict: {size}", "XGBoost on the frame", best_of_five(run.predict, table.x), direct)
+    yield predicting(run, table)
 
     def libraries(y: np.ndarray, p: np.ndarray) -> None:
         """Fewer measures than `evaluate` gives, over a bootstrap of the same size."""
@@ -121,14 +118,19 @@ def interfaces(table: Table, device: str) -> Iterator[Case]:
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_option(parser)
+    parser.add_argument("--most-rows", type=int, default=2_300_000, help="leave out larger simulated tables")
     args = parser.parse_args(argv)
     nested(load("continuous", rows=200), args.device)  # both sides load their libraries
-    sizes = [("continuous", 200)] if args.quick else SIMULATED + PUBLIC * bool(args.data)
+    sizes = [size for size in SIMULATED if size[1] <= args.most_rows] + PUBLIC * bool(args.data)
+    sizes = [("continuous", 200)] if args.quick else sizes
     tuning = [nested(load(name, args.data, rows, seed=7), args.device) for name, rows in sizes]
     cohort = load("cohort", rows=400 if args.quick else 20_000, seed=7)
     tuning += [nested(cohort, args.device, plan) for plan in ("group", "time")]
     tables = [cohort] if args.quick else [cohort[:500], cohort]
     cases = tuning + [case for table in tables for case in interfaces(table, args.device)]
+    levels = load("categorical", rows=len(cohort.y), seed=7)
+    run = gputune.tune(levels.frame, **levels.options, method="grid", space=GRID, assess="none")
+    cases.append(predicting(run, levels))
     cases.sort(key=lambda case: case.theirs / case.ours)
     print_table(
         ["Case", "Peer", "gputune, s", "Peer, s", "Speed-up"],

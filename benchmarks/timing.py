@@ -13,6 +13,10 @@ def timed(work: Callable[..., T], *args: Any, **keywords: Any) -> tuple[float, T
     return time.perf_counter() - start, result
 
 
+def fastest(runs: int, work: Callable[..., T], *args: Any, **keywords: Any) -> tuple[float, T]:
+    return min((timed(work, *args, **keywords) for _ in range(runs)), key=lambda run: run[0])
+
+
 def print_header(*names: str) -> None:
     print()
     print_row(*names)

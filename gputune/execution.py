@@ -115,9 +115,8 @@ def _throughput(tally: Tally, slots: int, seconds: float) -> dict[str, Any]:
 
 
 def _save(run: Run, folder: Path, report: bool) -> None:
-    (folder / "report.html").unlink(
-        missing_ok=True
-    )  # a report of an earlier budget must not outlive its results
+    # A report of an earlier budget must not outlive its results.
+    (folder / "report.html").unlink(missing_ok=True)
     shutil.rmtree(folder / "figures", ignore_errors=True)
     run.folder = folder
     run.write(folder)

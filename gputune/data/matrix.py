@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _THREADED_CELLS = 8_000_000  # below this, threads cost more than they save
-_BLOCK_CELLS = 1 << 19
+_BLOCK_CELLS = 1 << 19  # the fingerprints in saved runs depend on it
 
 
 def each(work: Callable[[Item], Result], items: Sequence[Item], n_cells: int) -> list[Result]:

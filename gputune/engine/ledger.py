@@ -7,8 +7,8 @@ from pathlib import Path
 
 from gputune.engine.fit import Done, Fit, Read, Reading
 
-# Part of every key. Raise it with any change to what a fit and a read give, to keep old readings out.
-READINGS_VERSION = 2
+# Part of every key. Raise one with any change to what that kind of read gives, to keep old readings out.
+VERSIONS = {"curve": 2, "glance": 2, "score": 1, "predictions": 1, "model": 1}
 
 
 class Ledger:
@@ -53,4 +53,4 @@ class Ledger:
 
 
 def _key(fit: Fit, read: Read) -> str:
-    return "|".join(map(str, (READINGS_VERSION, *fit, *read)))
+    return "|".join(map(str, (VERSIONS[read.kind], *fit, *read)))

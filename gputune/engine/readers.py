@@ -14,8 +14,7 @@ from gputune.metrics import best_threshold
 MOST_ROUNDS = 5000  # where a curve that never stalls ends
 # The relative gains that count as progress: in the metric, and in the smooth loss.
 PROGRESS = 2e-4, 2e-4
-RANKING_PROGRESS = 5e-4, 1e-2  # these metrics move from the first round, and level off before the log loss
-RANKINGS = ("auc", "pr_auc")
+AUC_PROGRESS = 5e-4, 1e-2  # the AUC moves from the first round, and levels off before the log loss
 GLANCE_PROGRESS = 5e-4  # at the least
 
 
@@ -50,7 +49,7 @@ class CurveReader:
         self._marks = [math.inf, math.inf]  # the metric and the smooth loss at their last progress
         self._progressed = 0
         self._glance = read.kind == "glance"
-        gains = RANKING_PROGRESS if self._job.metric.name in RANKINGS else PROGRESS
+        gains = AUC_PROGRESS if self._job.metric.name == "auc" else PROGRESS
         self._progress = [max(gain, GLANCE_PROGRESS * self._glance) for gain in gains]
         self.due = self._end if read.kind == "score" else self._after(0)
 

@@ -29,21 +29,17 @@ def prediction_table(data: Dataset, parts: Sequence[Scored], **names: str) -> pa
     def spread(values: Sequence[float | None], dtype: type) -> np.ndarray:
         return np.repeat(np.array(values, dtype), [len(part.index) for part in parts])
 
-    index, repeat = (
-        np.concatenate([part.index for part in parts]),
-        spread([p.repeat for p in parts], np.int32),
-    )
+    index = np.concatenate([part.index for part in parts])
+    repeat = spread([part.repeat for part in parts], np.int32)
     order = np.argsort(repeat * np.int64(len(data.y)) + index, kind="stable")
     index, y, task = index[order], data.y[index[order]], data.schema.task
+    if task == "binary":
+        y = y.astype(np.int8)
     columns = {
         "row": data.rows[index],
         "repeat": repeat[order],
         "fold": spread([part.fold for part in parts], np.int32)[order],
-        "outcome": labels_of(y, data.schema)
-        if task == "multiclass"
-        else y.astype(np.int8)
-        if task == "binary"
-        else y,
+        "outcome": labels_of(y, data.schema) if task == "multiclass" else y,
         **prediction_columns(np.concatenate([part.p for part in parts])[order], data.schema),
     }
     if task == "binary":

@@ -193,10 +193,8 @@ class _Gatherer:
         if self.setup.command == "compare":
             across, refits = "methods", {entry.method.name: entry.refits[FINAL] for entry in self.methods}
         else:
-            across, refits = (
-                "folds",
-                {f"outer {i}": self.best.refits[i] for i in range(len(self.setup.plan.outer))},
-            )
+            across = "folds"
+            refits = {f"outer {i}": self.best.refits[i] for i in range(len(self.setup.plan.outer))}
         models = {name: shares(refit.reading.gain, self.names) for name, refit in refits.items()}
         agreement = stability(list(models.values()))
         return {
@@ -218,9 +216,8 @@ class _Gatherer:
                 t: assessor.differences(None, name, t) for t in self.setup.external
             }
         for entry in self.baselines:
-            summary["baselines"][entry.method.name]["inner_score"] = self._choice(entry.refits[FINAL])[
-                "inner_score"
-            ]
+            inner_score = self._choice(entry.refits[FINAL])["inner_score"]
+            summary["baselines"][entry.method.name]["inner_score"] = inner_score
 
     def _compared(self, summary: dict[str, Any], assessor: Assessor) -> dict[str, Any]:
         names, best = [entry.method.name for entry in self.methods], self.best.method.name

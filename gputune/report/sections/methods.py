@@ -121,9 +121,8 @@ def _baselines(summary: Json) -> Iterator[str]:
     elif DEFAULT in summary["baselines"]:
         yield "XGBoost's defaults (100 rounds) were fitted to the same splits and compared by paired tests."
     if linear := summary["baselines"].get("linear"):
-        model = {"binary": "logistic", "multiclass": "multinomial logistic", "regression": "linear"}[
-            summary["task"]
-        ]
+        models = {"binary": "logistic", "multiclass": "multinomial logistic", "regression": "linear"}
+        model = models[summary["task"]]
         yield (
             f"A further baseline was {model} regression with a ridge penalty chosen on inner folds. Numbers "
             "were standardised and held to their training range, with mean imputation, missing indicators "

@@ -49,12 +49,10 @@ class Field:
         leaders = self.ranking()[:3]
         draws = self._rng.random((DRAWS, len(self._reach)))
         if leaders:
-            near = self._positions([self.candidates[n] for n in leaders])[
-                self._rng.integers(len(leaders), size=DRAWS)
-            ]
-            near += (
-                STEP * self._reach * self._rng.normal(size=near.shape) * (self._rng.random(near.shape) < 0.6)
-            )
+            positions = self._positions([self.candidates[n] for n in leaders])
+            near = positions[self._rng.integers(len(leaders), size=DRAWS)]
+            steps = STEP * self._reach * self._rng.normal(size=near.shape)
+            near += steps * (self._rng.random(near.shape) < 0.6)
             draws = np.vstack([near.clip(0, 1), draws[: DRAWS // 10]])
         pool = self._unseen(draws)
         if not pool or not leaders:
@@ -117,14 +115,12 @@ class Field:
             price = self._thrift * math.log(cost(score.params, self._rows))
             price -= self._slowed * gain_from_slowing(score.params)
             for f, loss in enumerate(score.fold_losses):
-                seen.append(
-                    (DAMPING * math.asinh((loss - level[f] - best[0]) / size / DAMPING) + price, f, n)
-                )
+                damped = DAMPING * math.asinh((loss - level[f] - best[0]) / size / DAMPING)
+                seen.append((damped + price, f, n))
         if len(seen) > MOST_SCORES:
             first = {n: y for y, f, n in seen if f == 0}
-            seen = sorted(seen, key=lambda entry: (-len(usable[entry[2]].fold_losses), first[entry[2]]))[
-                :MOST_SCORES
-            ]
+            seen.sort(key=lambda entry: (-len(usable[entry[2]].fold_losses), first[entry[2]]))
+            del seen[MOST_SCORES:]
         losses, fold, numbers = zip(*seen, strict=True)
         return Surrogate(
             self._points([self.candidates[n] for n in numbers]), np.array(fold), np.array(losses)

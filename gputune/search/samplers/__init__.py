@@ -5,10 +5,10 @@ from typing import Any, Self
 
 from gputune.search.dimensions import Dimensions
 from gputune.search.samplers.adapter import Adapter, Timed, coded
-from gputune.search.samplers.methods import SAMPLERS, Method, method_of
+from gputune.search.samplers.methods import SAMPLERS, Kind, method_of
 from gputune.search.samplers.process import RemoteLibrary, ThinkingProcess
 
-__all__ = ["SAMPLERS", "Method", "Samplers", "Timed", "method_of"]
+__all__ = ["SAMPLERS", "Kind", "Samplers", "Timed", "method_of"]
 
 
 class Samplers(ExitStack):
@@ -16,7 +16,7 @@ class Samplers(ExitStack):
 
     def __init__(self) -> None:
         super().__init__()
-        self._processes: dict[Method, ThinkingProcess] = {}
+        self._processes: dict[Kind, ThinkingProcess] = {}
 
     def __enter__(self) -> Self:
         return self

@@ -15,7 +15,7 @@ PACKAGES = {"skopt": "scikit-optimize"}  # where the name to install is not the 
 
 
 @dataclass(frozen=True)
-class Method:
+class Kind:
     source: str  # "module:builder" in this package
     in_flight: int  # trials that are asked before the first is told
     adaptive: bool = True
@@ -28,26 +28,24 @@ class Method:
         return getattr(import_module(f"{__package__}.{module}"), builder)
 
 
-SAMPLERS: dict[str, Method] = {
-    "random": Method("adapter:Random", 256, adaptive=False),
-    "qmc": Method("from_optuna:qmc", 256, adaptive=False, needs=("optuna",)),
-    "tpe": Method("from_optuna:tpe", 4, needs=("optuna",)),
-    "cmaes": Method("from_optuna:cmaes", 4, needs=("optuna", "cmaes")),
-    "gp": Method("from_optuna:gp", 2, slow=True, needs=("optuna", "torch"), extra="gp"),
-    "hyperopt-random": Method(
-        "from_hyperopt:random", 256, adaptive=False, needs=("hyperopt",), extra="search"
-    ),
-    "hyperopt-anneal": Method("from_hyperopt:anneal", 2, needs=("hyperopt",), extra="search"),
-    "hyperopt-tpe": Method("from_hyperopt:tpe", 4, needs=("hyperopt",), extra="search"),
-    "hyperopt-atpe": Method(
+SAMPLERS: dict[str, Kind] = {
+    "random": Kind("adapter:Random", 256, adaptive=False),
+    "qmc": Kind("from_optuna:qmc", 256, adaptive=False, needs=("optuna",)),
+    "tpe": Kind("from_optuna:tpe", 4, needs=("optuna",)),
+    "cmaes": Kind("from_optuna:cmaes", 4, needs=("optuna", "cmaes")),
+    "gp": Kind("from_optuna:gp", 2, slow=True, needs=("optuna", "torch"), extra="gp"),
+    "hyperopt-random": Kind("from_hyperopt:random", 256, adaptive=False, needs=("hyperopt",), extra="search"),
+    "hyperopt-anneal": Kind("from_hyperopt:anneal", 2, needs=("hyperopt",), extra="search"),
+    "hyperopt-tpe": Kind("from_hyperopt:tpe", 4, needs=("hyperopt",), extra="search"),
+    "hyperopt-atpe": Kind(
         "from_hyperopt:adaptive_tpe", 2, slow=True, needs=("hyperopt", "lightgbm"), extra="search"
     ),
-    "skopt-gp": Method("from_skopt:SkoptGp", 2, slow=True, needs=("skopt",), extra="search"),
-    "smac-rf": Method("from_smac:SmacForest", 2, slow=True, needs=("smac",), extra="search"),
+    "skopt-gp": Kind("from_skopt:SkoptGp", 2, slow=True, needs=("skopt",), extra="search"),
+    "smac-rf": Kind("from_smac:SmacForest", 2, slow=True, needs=("smac",), extra="search"),
 }
 
 
-def method_of(method: Any) -> Method:
+def method_of(method: Any) -> Kind:
     """The entry for a name or an Optuna sampler, once it is known that what it needs is installed."""
     optuna = sys.modules.get("optuna")  # whoever holds one of its samplers has imported it
     if optuna and isinstance(method, optuna.samplers.BaseSampler):
@@ -61,7 +59,7 @@ def method_of(method: Any) -> Method:
     return _installed(method, SAMPLERS[method])
 
 
-def _installed(name: str, method: Method) -> Method:
+def _installed(name: str, method: Kind) -> Kind:
     missing = [PACKAGES.get(module, module) for module in method.needs if find_spec(module) is None]
     if missing:
         extra = f', or `pip install ".[{method.extra}]"` in the gputune checkout' if method.extra else ""

@@ -9,7 +9,7 @@ from time import process_time
 from typing import Any
 
 from gputune.search.samplers.adapter import Library
-from gputune.search.samplers.methods import SAMPLERS, Method
+from gputune.search.samplers.methods import SAMPLERS, Kind
 from gputune.search.samplers.process import Call
 
 
@@ -22,7 +22,7 @@ def _listen(requests: SimpleQueue[tuple[int, list[Call]]]) -> None:
         os._exit(0)
 
 
-def _answer(method: Method, searches: dict[int, Library], key: int, calls: list[Call]) -> tuple[Any, float]:
+def _answer(method: Kind, searches: dict[int, Library], key: int, calls: list[Call]) -> tuple[Any, float]:
     if key not in searches:
         searches[key] = method.load()(*calls.pop(0)[1])
     start = process_time()
