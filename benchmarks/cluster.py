@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import count
+from statistics import median
 from time import thread_time
 from typing import Any
 from unittest.mock import patch
@@ -66,14 +67,15 @@ def cluster(workers: int) -> Iterator[Client]:
         yield client
 
 
-def scaling(two: Client, rows: int, rounds: int) -> None:
+def scaling(two: Client, rows: int, rounds: int, turns: int) -> None:
     space = {"max_depth": [3, 6], "learning_rate": [0.1, 0.3], "n_estimators": rounds}
     setup = setup_for(rows, "grid", space=space)
     with cluster(1) as one:
-        single = timed(fit_all, setup, client=one)[0]
-    double, threads = timed(fit_all, setup, client=two)[0], timed(fit_all, setup, workers=2)[0]
+        places = {"client": one}, {"client": two}, {"workers": 2}
+        times = [[timed(fit_all, setup, **place)[0] for place in places] for _ in range(turns)]
+    single, double, threads = map(median, zip(*times, strict=True))
     runs = {"1 Dask worker": single, "2 Dask workers": double, "2 threads, in process": threads}
-    print(f"\nA nested grid on the simulated cohort of {rows:,} rows")
+    print(f"\nA nested grid on the simulated cohort of {rows:,} rows, as the median of {turns} turns")
     print_table(
         ["Workers", "Seconds", "Speed against 1 Dask worker", "Time against 2 threads"],
         [(name, f"{s:.1f}", f"{single / s:.2f}×", f"{s / threads:.2f}×") for name, s in runs.items()],
@@ -148,7 +150,7 @@ class Simulated:
 def replay(setup: Setup) -> list[str]:
     with closing(Ledger(None)) as record:
         with (
-            patch("gputune.engine.trainer.perf_counter", thread_time),  # other load must not stretch a fit
+            patch("gputune.engine.cores.perf_counter", thread_time),  # other load must not stretch a fit
             closing(ThreadWorkers(Station(setup.job, "cpu", cpu_count()), spread=False)) as workers,
         ):
             tally = study(setup, Scheduler(workers, record))
@@ -185,7 +187,7 @@ def main(argv: list[str] | None = None) -> None:
     quick = parser.parse_args(argv).quick
     with cluster(2) as client:
         memory(client, 100 if quick else 2000)
-        scaling(client, *((1000, 3) if quick else (100_000, 70)))
+        scaling(client, *((1000, 3, 1) if quick else (100_000, 70, 3)))
         empty_fits(client, 30 if quick else 500)
     simulation(*((300, 2) if quick else (2000, 40)), quick)
 

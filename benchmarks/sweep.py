@@ -128,7 +128,7 @@ def main(argv: list[str] | None = None) -> None:
     tuning += [nested(cohort, args.device, plan) for plan in ("group", "time")]
     tables = [cohort] if args.quick else [cohort[:500], cohort]
     cases = tuning + [case for table in tables for case in interfaces(table, args.device)]
-    levels = load("categorical", rows=len(cohort.y), seed=7)
+    levels = load("categorical", rows=2000 if args.quick else 20_000, seed=7)
     run = gputune.tune(levels.frame, **levels.options, method="grid", space=GRID, assess="none")
     cases.append(predicting(run, levels))
     cases.sort(key=lambda case: case.theirs / case.ours)

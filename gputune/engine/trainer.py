@@ -81,7 +81,8 @@ class Trainer:
                 if self.stop.is_set():
                     raise Stopped
                 if threads != cores.count:
-                    booster.set_param("nthread", threads := cores.count)
+                    threads = cores.count
+                    booster.set_param({"nthread": threads})
                 booster.update(matrix, rounds)
                 rounds, late = rounds + 1, perf_counter() > deadline
             training += cores.seconds() - began
