@@ -23,9 +23,13 @@ def print_header(*names: str) -> None:
     print_row(*["---"] * len(names))
 
 
+def cell_text(cell: Any) -> str:
+    return format(cell, ".3g" if cell < 999 else ",.0f") if isinstance(cell, float) else str(cell)
+
+
 def print_row(*cells: Any) -> None:
     """A line of a Markdown table, at once, so that a long benchmark shows how far it is."""
-    print("|", " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)
+    print("|", " | ".join(map(cell_text, cells)), "|", flush=True)
 
 
 def print_table(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
