@@ -106,7 +106,7 @@ def show_start(repeats: int) -> None:
         line = [sys.executable, "-c", code, "--help"]
         return fastest(repeats, subprocess.run, line, check=True, capture_output=True)[0]
 
-    peer, ours = seconds("pass"), seconds("from gputune.cli import main; main()")
+    peer, ours = seconds("pass"), seconds("from gputune.__main__ import program; program()")
     header = ["Start-up", "Bare Python, s", "gputune, s", "Time against it"]
     print_table(header, [["`gputune --help`", peer, ours, f"{ours / peer:.1f}×"]])
 
