@@ -10,7 +10,7 @@ import numpy as np
 from gputune.data.cells import Cells
 from gputune.data.matrix import as_floats, each, narrowed, stack
 from gputune.data.schema import Column, Schema
-from gputune.data.sources import as_matrix, is_array, open_table, plain_numbers
+from gputune.data.sources import as_matrix, clean_frame, is_array, open_table
 from gputune.data.table import Request, Table
 from gputune.data.wording import counted, listed
 from gputune.errors import InputError, did_you_mean
@@ -20,11 +20,12 @@ def encode(source: Any, schema: Schema, encoding: str = "utf-8") -> tuple[np.nda
     """The matrix of every row of a table, matched by name, or of an array, by position; and the notices.
     It may share the caller's memory."""
     names = [column.name for column in schema.columns]
-    matrix = as_matrix(source) if is_array(source) else plain_numbers(source, names)
+    matrix = as_matrix(source) if is_array(source) else clean_frame(source, schema.columns)
     if matrix is not None and matrix.shape[1] != len(names):
         raise InputError(f"The array has {matrix.shape[1]} columns, and the model takes {len(names)}.")
     notices: tuple[str, ...] = ()
-    if _is_ready(matrix, schema):
+    coded = not is_array(source) or all(column.kind == "number" for column in schema.columns)
+    if coded and not schema.na and _is_finite(matrix):
         x = np.asarray(matrix, np.float32)
     else:
         if is_array(source):
@@ -80,12 +81,12 @@ def _meaning(text: str) -> object:
         return text
 
 
-def _is_ready(matrix: Any, schema: Schema) -> bool:
-    """Whether XGBoost can take an array as it is."""
-    if not isinstance(matrix, np.ndarray) or matrix.dtype.kind not in "biuf" or not matrix.size or schema.na:
+def _is_finite(matrix: Any) -> bool:
+    """Whether this is an array of numbers that XGBoost can take as they are."""
+    if not isinstance(matrix, np.ndarray) or matrix.dtype.kind not in "biuf" or not matrix.size:
         return False
     extremes = float(np.fmax.reduce(matrix, None)), -float(np.fmin.reduce(matrix, None))
-    return max(extremes) < 3.4e38 and all(column.kind == "number" for column in schema.columns)
+    return max(extremes) < 3.4e38
 
 
 def _encoded(cells: Cells, column: Column) -> tuple[np.ndarray, str | None]:

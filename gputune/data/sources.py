@@ -4,7 +4,7 @@ import csv
 import os
 import struct
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from gputune.arrays import module_of, to_host
 from gputune.data.delimited import read_delimited
+from gputune.data.schema import Column
 from gputune.data.sheets import read_excel
 from gputune.data.table import Request, Table
 from gputune.errors import InputError, did_you_mean
@@ -52,15 +53,35 @@ def as_matrix(source: Any) -> Any:
     return source.tocsc() if _is_sparse(source) else source
 
 
-def plain_numbers(source: Any, names: list[str]) -> np.ndarray | None:
-    """These columns of a pandas frame in one conversion, if it has each once and as NumPy numbers."""
+def clean_frame(source: Any, columns: Sequence[Column]) -> np.ndarray | None:
+    """The matrix of a pandas frame that needs no judging: it has each column once, with numbers as NumPy
+    numbers, and categories as categoricals whose levels are spelt as in training."""
     if not _is_pandas(source) or not source.columns.is_unique:
         return None
     kinds = dict(zip(source.columns.tolist(), source.dtypes.tolist(), strict=True))
-    if not all(isinstance(kind := kinds.get(name), np.dtype) and kind.kind in "biuf" for name in names):
-        return None
+    numbers, codes = [], {}
+    for i, column in enumerate(columns):
+        kind = kinds.get(column.name)
+        if column.kind == "number" and isinstance(kind, np.dtype) and kind.kind in "biuf":
+            numbers.append(i)
+        elif column.kind == "category" and kind is not None and hasattr(kind, "categories"):
+            index = {level: code for code, level in enumerate(column.levels)}
+            found = [index.get(level) for level in kind.categories.tolist()]
+            if None in found:
+                return None
+            codes[i] = np.array([*found, np.nan], np.float32)  # pandas codes a missing value as -1
+        else:
+            return None
+    names = [columns[i].name for i in numbers]
     with np.errstate(over="ignore"):
-        return (source if list(kinds) == names else source[names]).to_numpy(np.float32)
+        values = (source if list(kinds) == names else source[names]).to_numpy(np.float32)
+    if not codes:
+        return values
+    x = np.empty((len(source), len(columns)), np.float32, order="F")
+    x[:, numbers] = values
+    for i, code in codes.items():
+        x[:, i] = code.take(source[columns[i].name].array.codes)
+    return x
 
 
 def to_arrow(vector: Any) -> Any:

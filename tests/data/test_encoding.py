@@ -99,3 +99,20 @@ def test_a_frame_of_plain_numbers_means_what_its_columns_do_one_by_one():
     with pytest.raises(InputError, match="2 columns named 'a'"):
         encode(pd.concat([table, table["a"]], axis=1), schema)
     assert np.isnan(encode(table, replace(schema, na=("-3",)))[0][2, 1])
+
+
+@pytest.mark.parametrize(
+    "levels", [["c", "a", "b"], ["b", "a"], ["a", "b", "new"], ["a", " b", "b"], ["NA", "a", "b"], [1, 2]]
+)
+def test_a_frame_with_categoricals_means_what_its_columns_do_one_by_one(levels):
+    codes = np.arange(7) % (len(levels) + 1) - 1
+    table = pd.DataFrame({"n": np.arange(7.0), "k": pd.Categorical.from_codes(codes, levels)})
+    for columns in (
+        (Column("k", "category", ("1", "a", "b", "c")), Column("n")),
+        (Column("k", "category", ("a",)),),
+    ):
+        for na in (), ("a",):
+            schema = Schema("y", "binary", columns, na=na)
+            (x, notices), expected = encode(table, schema), encode(table.to_dict("series"), schema)
+            assert_array_equal(x, expected[0])
+            assert notices == expected[1]
