@@ -9,6 +9,7 @@ from gputune.engine.fit import Done, Fit, Read, Reading
 
 # Part of every key. Raise one with any change to what that kind of read gives, to keep old readings out.
 VERSIONS = {"curve": 2, "glance": 2, "score": 1, "predictions": 1, "model": 1}
+SAMPLE_VERSION = 2  # the same, for every read of a fit on a sample
 
 
 class Ledger:
@@ -53,4 +54,5 @@ class Ledger:
 
 
 def _key(fit: Fit, read: Read) -> str:
-    return "|".join(map(str, (VERSIONS[read.kind], *fit, *read)))
+    sampled = () if fit.most_rows is None else (SAMPLE_VERSION,)
+    return "|".join(map(str, (VERSIONS[read.kind], *fit, *read, *sampled)))
