@@ -41,4 +41,4 @@ def to_numbers(texts: pa.Array, decimal: str) -> np.ndarray:
 
 def number_text(value: np.generic) -> str:
     """One spelling for a number, whatever its type: 1 and 1.0 are both "1"."""
-    return str(int(value)) if isinstance(value, np.floating) and value.is_integer() else str(value)
+    return str(int(value)) if isinstance(value, np.floating) and float(value).is_integer() else str(value)

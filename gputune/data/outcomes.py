@@ -61,7 +61,7 @@ def encode_outcome(cells: Cells, schema: Schema) -> np.ndarray:
 
 def _label(value: Any) -> Label:
     if isinstance(value, np.floating):
-        return int(value) if value.is_integer() else float(number_text(value))
+        return int(value) if float(value).is_integer() else float(number_text(value))
     return value if isinstance(value, str) else value.item()
 
 

@@ -70,6 +70,7 @@ class Setup:
         if self.options.metric is None or isinstance(self.options.metric, str):
             return None
         y, rng = self.data.y, np.random.default_rng(0)
+        p: np.ndarray
         if self.schema.task == "multiclass":
             p = rng.dirichlet(np.ones(len(self.schema.labels)), len(y))
         else:

@@ -69,7 +69,7 @@ class _Gatherer:
 
     def _scored(self, outer: Outer, refit: Refit) -> Scored:
         index = self.setup.plan.sets[outer.split.test]
-        p = np.frombuffer(refit.reading.payload, np.float32)
+        p: np.ndarray = np.frombuffer(refit.reading.payload, np.float32)
         p = p.reshape(len(index), -1) if self.setup.schema.task == "multiclass" else p
         return Scored(index, p, self._threshold(refit), outer.repeat, outer.fold)
 
