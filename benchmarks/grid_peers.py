@@ -7,13 +7,33 @@ from typing import Any
 import numpy as np
 import xgboost as xgb
 from joblib import cpu_count
-from sklearn.model_selection import GridSearchCV, ParameterGrid, PredefinedSplit, cross_validate
+from sklearn.model_selection import (
+    GridSearchCV,
+    KFold,
+    ParameterGrid,
+    PredefinedSplit,
+    StratifiedKFold,
+    cross_validate,
+)
 
-from benchmarks.search_peers import folds_of, matrix
 from benchmarks.tables import Table
 
 Pair = tuple[np.ndarray, np.ndarray]
 Search = tuple[np.ndarray, np.ndarray | None, list[Pair]]  # training rows, test rows, inner splits
+
+
+def folds_of(table: Table, count: int, seed: int) -> Any:
+    return (KFold if table.task == "regression" else StratifiedKFold)(count, shuffle=True, random_state=seed)
+
+
+def matrix(table: Table, device: str = "cpu", **options: Any) -> xgb.QuantileDMatrix:
+    """On a GPU, a numeric table is quantised there."""
+    x: Any = table.x
+    if device == "cuda" and not len(x.select_dtypes("category").columns):
+        import cupy
+
+        x = cupy.asarray(x.to_numpy(np.float32))
+    return xgb.QuantileDMatrix(x, table.y, enable_categorical=True, **options)
 
 
 def nested_folds(fold: np.ndarray) -> list[Search]:

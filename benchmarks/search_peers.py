@@ -9,28 +9,14 @@ import numpy as np
 import optuna
 import pandas as pd
 import xgboost as xgb
-from sklearn.model_selection import KFold, StratifiedKFold
 
+from benchmarks.grid_peers import folds_of, matrix
 from benchmarks.tables import Table
 from gputune.search.dimensions import Choice, Dimensions
 from gputune.search.space import built_in
 
 Predict: TypeAlias = Callable[[pd.DataFrame], np.ndarray]
 Found: TypeAlias = tuple[float, dict[str, Any], int]  # seconds so far, parameters, rounds
-
-
-def folds_of(table: Table, count: int, seed: int) -> Any:
-    return (KFold if table.task == "regression" else StratifiedKFold)(count, shuffle=True, random_state=seed)
-
-
-def matrix(table: Table, device: str = "cpu", **options: Any) -> xgb.QuantileDMatrix:
-    """On a GPU, a numeric table is quantised there."""
-    x: Any = table.x
-    if device == "cuda" and not len(x.select_dtypes("category").columns):
-        import cupy
-
-        x = cupy.asarray(x.to_numpy(np.float32))
-    return xgb.QuantileDMatrix(x, table.y, enable_categorical=True, **options)
 
 
 def refit(table: Table, params: dict[str, Any], rounds: int, device: str = "cpu") -> Predict:

@@ -4,16 +4,17 @@ import argparse
 from typing import Any
 
 import xgboost as xgb
+from sklearn.metrics import roc_auc_score
 
 import gputune
 from benchmarks import library_loops
-from benchmarks.search_peers import matrix
+from benchmarks.grid_peers import matrix
 from benchmarks.tables import Table, add_data_option, load
 from benchmarks.timing import print_header, print_row, timed
 from gputune.datasets import make_cohort
 from gputune.options import STUDY_METHODS, commas
 from gputune.results.measures import p_value
-from gputune.search.space import built_in
+from gputune.search.space import built_in, read_space
 
 
 def study(title: str, data: Any, external: Any, **options: Any) -> None:
@@ -48,15 +49,19 @@ def study(title: str, data: Any, external: Any, **options: Any) -> None:
     print(f"\n{trials} trials in {seconds:.0f} s, or {seconds / trials:.2f} s a trial.")
 
 
-def own_loops(table: Table, methods: list[str], trials: int, device: str) -> int:
-    """Each library's loop in turn, with a cached matrix, all cores and early stopping. Gives the rounds."""
+def own_loops(table: Table, methods: list[str], trials: int, device: str, space: Any = None) -> int:
+    """Each library's loop in turn, with a cached matrix and all cores. It stops early unless the space
+    fixes the rounds. Gives the rounds."""
     cut = len(table.y) // 10
     train, valid = matrix(table[2 * cut :], device), xgb.DMatrix(table[:cut].x, table.y[:cut])
-    rounds = 0
+    searched, rounds = read_space(space) if space else built_in(categories=False), 0
 
     def objective(params: dict[str, Any]) -> float:
         nonlocal rounds
-        settings = table.objective | params | {"eval_metric": "auc", "device": device}
+        settings = table.objective | searched.fixed | params | {"eval_metric": "auc", "device": device}
+        if fixed := settings.pop("n_estimators", 0):
+            rounds += fixed
+            return -roc_auc_score(table.y[:cut], xgb.train(settings, train, fixed).predict(valid))
         booster = xgb.train(
             settings, train, 5000, evals=[(valid, "v")], early_stopping_rounds=50, verbose_eval=False
         )
@@ -64,7 +69,7 @@ def own_loops(table: Table, methods: list[str], trials: int, device: str) -> int
         return -booster.best_score
 
     for method in methods:
-        library_loops.run(method, objective, built_in(categories=False).dimensions, trials, 0)
+        library_loops.run(method, objective, searched.dimensions, trials, 0)
     return rounds
 
 
