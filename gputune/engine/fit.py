@@ -12,8 +12,6 @@ from gputune.resampling import RowSets
 from gputune.search.dimensions import Params
 from gputune.search.parameters import ROUNDS
 
-ENOUGH_SCORED = 128_000
-
 
 class Fit(NamedTuple):
     """Training rows and parameters. With the run's seed they settle every tree, however many are grown."""
@@ -36,11 +34,6 @@ class Fit(NamedTuple):
     def home(self) -> tuple[str, int | None]:
         """Fits with one home train on the same rows, so they can use the same matrix."""
         return self.rows, self.most_rows
-
-    @property
-    def most_scored(self) -> int | None:
-        """A fit on a sample is scored on a sample of a very large part, lest scoring outlast training."""
-        return self.most_rows and max(self.most_rows, ENOUGH_SCORED)
 
 
 class Read(NamedTuple):

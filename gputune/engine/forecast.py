@@ -104,8 +104,7 @@ class _Forecaster:
             read = Read("score", split.test, PROBE_ROUNDS) if fixed else Read("curve", split.test, None)
             done = self.trainer.run(Task(fit, (read,)))
             effort, losses = done.effort, done.readings[0].losses
-            # Scoring counts as if the part had been cut down by as much as the training set.
-            sampled = rows / self.size(split.train) * max(self.size(split.test) / (fit.most_scored or 1), 1)
+            sampled = rows / self.size(split.train)  # the whole part was scored, and only a sample trained
             self.quantising = max(self.quantising, effort.quantising / self.size(split.train))
             seconds = (effort.training + sampled * effort.scoring) / max(effort.rounds, 1)
             self.probes[fit] = _Probe(rows, seconds, effort.rounds * PROBE_RATE, min(losses, default=np.inf))

@@ -9,7 +9,6 @@ from gputune.engine.fit import Done, Fit, Read, Reading
 
 # Part of every key. Raise one with any change to what that kind of read gives, to keep old readings out.
 VERSIONS = {"curve": 2, "glance": 2, "score": 1, "predictions": 1, "model": 1}
-SAMPLE_VERSION = 2  # the same, for every read of a fit on a sample
 
 
 class Ledger:
@@ -54,5 +53,4 @@ class Ledger:
 
 
 def _key(fit: Fit, read: Read) -> str:
-    sampled = () if fit.most_rows is None else (SAMPLE_VERSION,)
-    return "|".join(map(str, (VERSIONS[read.kind], *fit, *read, *sampled)))
+    return "|".join(map(str, (VERSIONS[read.kind], *fit, *read)))

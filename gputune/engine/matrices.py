@@ -38,8 +38,8 @@ class Part:
 class Matrices:
     """One training set in one layout, and the parts that its models are scored on."""
 
-    def __init__(self, backend: Cpu, table: Table, most_scored: int | None) -> None:
-        self._backend, self._table, self._job, self._most_scored = backend, table, backend.job, most_scored
+    def __init__(self, backend: Cpu, table: Table) -> None:
+        self._backend, self._table, self._job = backend, table, backend.job
         self._lock = threading.Lock()
         self._parts: dict[str, Part] = {}
         self._recoding: Recoding = {}
@@ -68,7 +68,7 @@ class Matrices:
         with self._lock:
             if key not in self._parts:
                 job = self._job
-                index = job.sets.sample(key, self._most_scored, job.seed)
+                index = job.sets[key]
                 rows, (y, weight) = self._table.take(index, self._recoding), self._outcomes(index)
                 smooth = get_metric("rmse" if job.schema.task == "regression" else "logloss", job.schema.task)
                 distinct = job.metric.name not in (smooth.name, "mse", "r2")
@@ -116,7 +116,7 @@ class MatrixCache:
                     self._held and sum(m.bytes or largest for m in self._held.values()) + largest > self.limit
                 ):
                     self._held.popitem(last=False)
-                self._held[key] = Matrices(self._backend, table, fit.most_scored)
+                self._held[key] = Matrices(self._backend, table)
             self._held.move_to_end(key)
             return self._held[key]
 

@@ -8,11 +8,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss, root_mean_squared_error
 
-from gputune.engine import fit, matrices, tables
-from gputune.engine.fit import Done, Fit, Read, Task
-from gputune.engine.setup import prepare
+from gputune.engine import matrices, tables
+from gputune.engine.fit import Done
 from gputune.engine.trainer import Trainer
-from gputune.options import Options
 from tests.support import NUMBERS, assert_same_results, make_table, plain_model, tune
 
 RANDOM = {"max_depth": {"low": 1, "high": 4}, "subsample": {"low": 0.5, "high": 1.0}, "colsample_bytree": 0.8}
@@ -133,17 +131,3 @@ def test_another_seed_gives_other_folds_and_candidates():
     one, other = (tune(make_table(), method="random", trials=2, space=RANDOM, seed=seed) for seed in (0, 1))
     assert not np.array_equal(one.predictions["fold"], other.predictions["fold"])
     assert set(one.trials["subsample"]).isdisjoint(other.trials["subsample"])
-
-
-@pytest.mark.parametrize(("most_rows", "scored"), [(None, 200), (40, 100), (150, 150), (300, 200)])
-def test_only_a_fit_on_a_sample_is_scored_on_one(most_rows, scored, monkeypatch):
-    monkeypatch.setattr(fit, "ENOUGH_SCORED", 100)
-    table = make_table(rows=1000)
-    setup = prepare("tune", table, Options.of({"target": "y"}), ["auto"])
-    sets, split = setup.plan.sets, setup.plan.inner[0]
-    task = Task(Fit.of(split.train, {}, most_rows), (Read("score", split.test, 5),))
-    train, test = (
-        table.iloc[sets.sample(*rows, 0)] for rows in ((split.train, most_rows), (split.test, scored))
-    )
-    expected = plain_loss(train, test, {"n_estimators": 5})
-    assert Trainer(setup.job).run(task).readings[0].losses == pytest.approx([expected], abs=1e-6)
