@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from gputune.evaluation import evaluate
     from gputune.results.run import Run, load
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 
 # Each name is imported on first use, so that `gputune --help` loads no numerical library.
 _HOMES = {

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gputune.data.cells import Cells
-from gputune.data.matrix import as_floats, each, narrowed, stack
+from gputune.data.matrix import as_floats, each, is_finite, narrowed, stack
 from gputune.data.schema import Column, Schema
 from gputune.data.sources import as_matrix, clean_frame, is_array, open_table
 from gputune.data.table import Request, Table
@@ -20,12 +20,16 @@ def encode(source: Any, schema: Schema, encoding: str = "utf-8") -> tuple[np.nda
     """The matrix of every row of a table, matched by name, or of an array, by position; and the notices.
     It may share the caller's memory."""
     names = [column.name for column in schema.columns]
-    matrix = as_matrix(source) if is_array(source) else clean_frame(source, schema.columns)
-    if matrix is not None and matrix.shape[1] != len(names):
-        raise InputError(f"The array has {matrix.shape[1]} columns, and the model takes {len(names)}.")
+    if is_array(source):
+        matrix = as_matrix(source)
+        if matrix.shape[1] != len(names):
+            raise InputError(f"The array has {matrix.shape[1]} columns, and the model takes {len(names)}.")
+        ready = all(column.kind == "number" for column in schema.columns) and is_finite(matrix)
+    else:
+        matrix = clean_frame(source, schema.columns)
+        ready = matrix is not None
     notices: tuple[str, ...] = ()
-    coded = not is_array(source) or all(column.kind == "number" for column in schema.columns)
-    if coded and not schema.na and _is_finite(matrix):
+    if ready and not schema.na:
         x = np.asarray(matrix, np.float32)
     else:
         if is_array(source):
@@ -79,14 +83,6 @@ def _meaning(text: str) -> object:
         return int(text) if text.isdecimal() else float(text.replace(",", "."))
     except ValueError:
         return text
-
-
-def _is_finite(matrix: Any) -> bool:
-    """Whether this is an array of numbers that XGBoost can take as they are."""
-    if not isinstance(matrix, np.ndarray) or matrix.dtype.kind not in "biuf" or not matrix.size:
-        return False
-    extremes = float(np.fmax.reduce(matrix, None)), -float(np.fmin.reduce(matrix, None))
-    return max(extremes) < 3.4e38
 
 
 def _encoded(cells: Cells, column: Column) -> tuple[np.ndarray, str | None]:

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from gputune.arrays import module_of, to_host
 from gputune.data.delimited import read_delimited
+from gputune.data.matrix import is_finite
 from gputune.data.schema import Column
 from gputune.data.sheets import read_excel
 from gputune.data.table import Request, Table
@@ -54,9 +55,9 @@ def as_matrix(source: Any) -> Any:
 
 
 def clean_frame(source: Any, columns: Sequence[Column]) -> np.ndarray | None:
-    """The matrix of a pandas frame that needs no judging: it has each column once, with numbers as NumPy
+    """The matrix of a pandas frame that needs no judging: it has each column once, with finite NumPy
     numbers, and categories as categoricals whose levels are spelt as in training."""
-    if not _is_pandas(source) or not source.columns.is_unique:
+    if not _is_pandas(source) or source.empty or not source.columns.is_unique:
         return None
     kinds = dict(zip(source.columns.tolist(), source.dtypes.tolist(), strict=True))
     numbers, codes = [], {}
@@ -75,6 +76,9 @@ def clean_frame(source: Any, columns: Sequence[Column]) -> np.ndarray | None:
     names = [columns[i].name for i in numbers]
     with np.errstate(over="ignore"):
         values = (source if list(kinds) == names else source[names]).to_numpy(np.float32)
+    floats = [i for i, name in enumerate(names) if kinds[name].kind == "f"]  # whole numbers always fit
+    if floats and not is_finite(values if 4 * len(floats) > len(names) else values[:, floats]):
+        return None
     if not codes:
         return values
     x = np.empty((len(source), len(columns)), np.float32, order="F")

@@ -96,6 +96,11 @@ def test_a_frame_of_plain_numbers_means_what_its_columns_do_one_by_one():
     assert encode(table * np.nan, schema)[1] == ("Every predictor is missing in 3 rows.",)
     with pytest.raises(InputError, match=r"Column 'a' has 1e\+39 in row 2"):
         encode(table.assign(a=[0, 1e39, 0]), schema)
+    with pytest.raises(InputError, match="Column 'e' has -inf in row 1"):
+        few_floats = pd.DataFrame(dict.fromkeys("abcd", 1) | {"e": [-np.inf, 0]})
+        encode(few_floats, Schema("y", "binary", tuple(map(Column, "abcde"))))
+    with pytest.raises(InputError, match="has no rows"):
+        encode(table[:0], schema)
     with pytest.raises(InputError, match="2 columns named 'a'"):
         encode(pd.concat([table, table["a"]], axis=1), schema)
     assert np.isnan(encode(table, replace(schema, na=("-3",)))[0][2, 1])
