@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from gputune.data.cells import Cells
-from gputune.data.matrix import as_floats, each, is_finite, narrowed, stack
+from gputune.data.matrix import as_floats, each, narrowed, stack
 from gputune.data.schema import Column, Schema
-from gputune.data.sources import as_matrix, clean_frame, is_array, open_table
+from gputune.data.sources import as_matrix, is_array, is_pandas, open_table
 from gputune.data.table import Request, Table
 from gputune.data.wording import counted, listed
 from gputune.errors import InputError, did_you_mean
@@ -20,20 +20,16 @@ def encode(source: Any, schema: Schema, encoding: str = "utf-8") -> tuple[np.nda
     """The matrix of every row of a table, matched by name, or of an array, by position; and the notices.
     It may share the caller's memory."""
     names = [column.name for column in schema.columns]
-    if is_array(source):
-        matrix = as_matrix(source)
-        if matrix.shape[1] != len(names):
-            raise InputError(f"The array has {matrix.shape[1]} columns, and the model takes {len(names)}.")
-        ready = all(column.kind == "number" for column in schema.columns) and is_finite(matrix)
-    else:
-        matrix = clean_frame(source, schema.columns)
-        ready = matrix is not None
     notices: tuple[str, ...] = ()
-    if ready and not schema.na:
-        x = np.asarray(matrix, np.float32)
-    else:
+    if is_array(source):
+        source = as_matrix(source)
+        if source.shape[1] != len(names):
+            raise InputError(f"The array has {source.shape[1]} columns, and the model takes {len(names)}.")
+    clean = _clean_array if is_array(source) else _clean_frame
+    x = None if schema.na else clean(source, schema.columns)
+    if x is None:
         if is_array(source):
-            table = replace(open_table(matrix, Request()), names=names)
+            table = replace(open_table(source, Request()), names=names)
         else:
             table = open_table(source, Request(names, categories_of(schema), encoding))
         x, unseen = encode_table(table, schema)
@@ -83,6 +79,53 @@ def _meaning(text: str) -> object:
         return int(text) if text.isdecimal() else float(text.replace(",", "."))
     except ValueError:
         return text
+
+
+def _clean_array(matrix: Any, columns: Sequence[Column]) -> np.ndarray | None:
+    """An array that needs no judging: it holds finite numbers, and the model takes only numbers."""
+    clean = all(column.kind == "number" for column in columns) and _is_finite(matrix)
+    return np.asarray(matrix, np.float32) if clean else None
+
+
+def _clean_frame(source: Any, columns: Sequence[Column]) -> np.ndarray | None:
+    """The matrix of a pandas frame that needs no judging: it has each column once, with finite NumPy
+    numbers, and categories as categoricals whose levels are spelt as in training."""
+    if not is_pandas(source) or source.empty or not source.columns.is_unique:
+        return None
+    kinds = dict(zip(source.columns.tolist(), source.dtypes.tolist(), strict=True))
+    numbers, codes = [], {}
+    for i, column in enumerate(columns):
+        kind = kinds.get(column.name)
+        if column.kind == "number" and isinstance(kind, np.dtype) and kind.kind in "biuf":
+            numbers.append(i)
+        elif column.kind == "category" and kind is not None and hasattr(kind, "categories"):
+            index = {level: code for code, level in enumerate(column.levels)}
+            found = [index.get(level) for level in kind.categories.tolist()]
+            if None in found:
+                return None
+            codes[i] = np.array([*found, np.nan], np.float32)  # pandas codes a missing value as -1
+        else:
+            return None
+    names = [columns[i].name for i in numbers]
+    with np.errstate(over="ignore"):
+        values = (source if list(kinds) == names else source[names]).to_numpy(np.float32)
+    floats = [i for i, name in enumerate(names) if kinds[name].kind == "f"]  # whole numbers always fit
+    if floats and not _is_finite(values if 4 * len(floats) > len(names) else values[:, floats]):
+        return None
+    if not codes:
+        return values
+    x = np.empty((len(source), len(columns)), np.float32, order="F")
+    x[:, numbers] = values
+    for i, code in codes.items():
+        x[:, i] = code.take(source[columns[i].name].array.codes)
+    return x
+
+
+def _is_finite(matrix: object) -> bool:
+    """Whether this is an array of numbers that XGBoost can take as they are."""
+    if not isinstance(matrix, np.ndarray) or matrix.dtype.kind not in "biuf" or not matrix.size:
+        return False
+    return max(float(np.fmax.reduce(matrix, None)), -float(np.fmin.reduce(matrix, None))) < 3.4e38
 
 
 def _encoded(cells: Cells, column: Column) -> tuple[np.ndarray, str | None]:

@@ -48,13 +48,6 @@ def narrowed(cells: Cells, values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values), np.float32("nan"), values)  # one NaN, so that equal tables hash alike
 
 
-def is_finite(matrix: object) -> bool:
-    """Whether this is an array of numbers that XGBoost can take as they are."""
-    if not isinstance(matrix, np.ndarray) or matrix.dtype.kind not in "biuf" or not matrix.size:
-        return False
-    return max(float(np.fmax.reduce(matrix, None)), -float(np.fmin.reduce(matrix, None))) < 3.4e38
-
-
 def as_floats(codes: np.ndarray) -> np.ndarray:
     return np.where(codes < 0, np.float32("nan"), codes.astype(np.float32))
 

@@ -4,7 +4,7 @@ import csv
 import os
 import struct
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,8 +15,6 @@ import pyarrow as pa
 
 from gputune.arrays import module_of, to_host
 from gputune.data.delimited import read_delimited
-from gputune.data.matrix import is_finite
-from gputune.data.schema import Column
 from gputune.data.sheets import read_excel
 from gputune.data.table import Request, Table
 from gputune.errors import InputError, did_you_mean
@@ -54,40 +52,6 @@ def as_matrix(source: Any) -> Any:
     return source.tocsc() if _is_sparse(source) else source
 
 
-def clean_frame(source: Any, columns: Sequence[Column]) -> np.ndarray | None:
-    """The matrix of a pandas frame that needs no judging: it has each column once, with finite NumPy
-    numbers, and categories as categoricals whose levels are spelt as in training."""
-    if not _is_pandas(source) or source.empty or not source.columns.is_unique:
-        return None
-    kinds = dict(zip(source.columns.tolist(), source.dtypes.tolist(), strict=True))
-    numbers, codes = [], {}
-    for i, column in enumerate(columns):
-        kind = kinds.get(column.name)
-        if column.kind == "number" and isinstance(kind, np.dtype) and kind.kind in "biuf":
-            numbers.append(i)
-        elif column.kind == "category" and kind is not None and hasattr(kind, "categories"):
-            index = {level: code for code, level in enumerate(column.levels)}
-            found = [index.get(level) for level in kind.categories.tolist()]
-            if None in found:
-                return None
-            codes[i] = np.array([*found, np.nan], np.float32)  # pandas codes a missing value as -1
-        else:
-            return None
-    names = [columns[i].name for i in numbers]
-    with np.errstate(over="ignore"):
-        values = (source if list(kinds) == names else source[names]).to_numpy(np.float32)
-    floats = [i for i, name in enumerate(names) if kinds[name].kind == "f"]  # whole numbers always fit
-    if floats and not is_finite(values if 4 * len(floats) > len(names) else values[:, floats]):
-        return None
-    if not codes:
-        return values
-    x = np.empty((len(source), len(columns)), np.float32, order="F")
-    x[:, numbers] = values
-    for i, code in codes.items():
-        x[:, i] = code.take(source[columns[i].name].array.codes)
-    return x
-
-
 def to_arrow(vector: Any) -> Any:
     """Any vector as an Arrow array. One of mixed types becomes text."""
     if isinstance(vector, pa.Array | pa.ChunkedArray):
@@ -115,7 +79,7 @@ def _is_sparse(source: Any) -> bool:
     return hasattr(source, "tocsc")
 
 
-def _is_pandas(source: Any) -> bool:
+def is_pandas(source: Any) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(source, pandas.DataFrame)
 
@@ -136,7 +100,7 @@ def _from_mapping(source: Mapping[Any, Any]) -> Table:
 
 
 def _from_frame(source: Any) -> Table:
-    if _is_pandas(source):  # only pandas has mixed types in a column, and names that are not text
+    if is_pandas(source):  # only pandas has mixed types in a column, and names that are not text
         series = [column for _, column in source.items()]
         return Table("table", [str(n) for n in source.columns], len(source), lambda i: to_arrow(series[i]))
     import narwhals as nw
