@@ -1,11 +1,9 @@
 """The cases of the sweep: one use of gputune on one table, and the same work done by its peer."""
 
 import json
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +14,7 @@ import gputune
 from benchmarks import grid_peers, scripts
 from benchmarks.study import own_loops
 from benchmarks.tables import Table
-from benchmarks.timing import timed
+from benchmarks.timing import program_seconds, timed
 
 GRID = {"max_depth": [3, 6], "min_child_weight": [1, 10], "learning_rate": [0.2], "n_estimators": [60]}
 RANGES = {"max_depth": {"low": 2, "high": 8}, "subsample": {"low": 0.5, "high": 1.0}, "n_estimators": 100}
@@ -34,11 +32,6 @@ class Case(NamedTuple):
 
 def _size(table: Table) -> str:
     return f"{table.name}, {len(table.y):,} rows"
-
-
-def _program(module: str, *words: Any) -> float:
-    line = [sys.executable, "-m", module, *map(str, words)]
-    return timed(subprocess.run, line, check=True, capture_output=True)[0]
 
 
 def _in_turns(ours: Callable[[], object], theirs: Callable[[], object]) -> list[float]:
@@ -64,9 +57,9 @@ def searching(table: Table, device: str, folder: Path) -> Iterator[Case]:
     table.frame.to_parquet(data)
     space.write_text("".join(f"{name} = {values}\n" for name, values in GRID.items()))
     flags = ["--target=y", "--method=grid", "--no-report", f"--device={device}", f"--space={space}"]
-    loop = _program("benchmarks.scripts", "tune", data, json.dumps(GRID), device)
+    loop = program_seconds("benchmarks.scripts", "tune", data, json.dumps(GRID), device)
     for name in ("tune", "resume"):
-        ours = _program("gputune", "tune", data, *flags, "--out", folder / _size(table))
+        ours = program_seconds("gputune", "tune", data, *flags, "--out", folder / _size(table))
         yield Case(f"command line {name}: {_size(table)}", "loop as a script", ours, loop)
 
     folds, model = grid_peers.folds_of(table, 5, 0), xgb.XGBClassifier(n_jobs=1, device=device)
@@ -92,8 +85,8 @@ def predicting(table: Table, folder: Path) -> Iterator[Case]:
         table[:20_000].frame, **table.options, method="grid", space=GRID, assess="none", out=out
     )
     ours, theirs = _in_turns(
-        lambda: _program("gputune", "predict", out, data),
-        lambda: _program("benchmarks.scripts", "predict", out / "model.ubj", data),
+        lambda: program_seconds("gputune", "predict", out, data),
+        lambda: program_seconds("benchmarks.scripts", "predict", out / "model.ubj", data),
     )
     yield Case(f"command line predict: {_size(table)}", "pandas and XGBoost as a script", ours, theirs)
     ours, theirs = _in_turns(lambda: run.predict(table.x), lambda: run.model.booster.inplace_predict(table.x))
@@ -105,8 +98,8 @@ def evaluating(rows: int, folder: Path) -> Iterator[Case]:
     p = rng.beta(1, 6, rows)
     y = rng.binomial(1, p)
     pd.DataFrame({"y": y, "p": p}).to_parquet(data)
-    ours = _program("gputune", "evaluate", data, "--outcome=y", "--prediction=p")
-    theirs = _program("benchmarks.scripts", "evaluate", data, COMMAND_REPLICATES)
+    ours = program_seconds("gputune", "evaluate", data, "--outcome=y", "--prediction=p")
+    theirs = program_seconds("benchmarks.scripts", "evaluate", data, COMMAND_REPLICATES)
     yield Case(f"command line evaluate: {rows:,} rows", f"{peer} as a script", ours, theirs)
     ours, theirs = timed(gputune.evaluate, y, p, replicates=50)[0], timed(scripts.bootstrap, y, p, 50)[0]
     yield Case(f"evaluate, 50 replicates: {rows:,} rows", peer, ours, theirs)

@@ -1,8 +1,6 @@
 """What the report costs: its share of a run, and its size and time on millions of simulated rows."""
 
 import argparse
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -10,15 +8,13 @@ import numpy as np
 import pandas as pd
 
 import gputune
-from benchmarks.timing import print_table, timed
+from benchmarks.timing import print_table, program_seconds, timed
 from gputune.datasets import make_cohort
 from gputune.results.run import Run
 
 
 def _tune(table: Path, folder: Path, *options: str) -> float:
-    """The seconds of a whole process, so that imports count."""
-    command = [sys.executable, "-m", "gputune", "tune", str(table), "--target", "y", "--out", str(folder)]
-    return timed(subprocess.run, [*command, *options], check=True, capture_output=True)[0]
+    return program_seconds("gputune", "tune", table, "--target", "y", "--out", folder, *options)
 
 
 def _enlarged(run: Run, rows: int) -> Run:

@@ -1,5 +1,7 @@
 """Timing and printing, shared by the benchmarks."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
@@ -15,6 +17,12 @@ def timed(work: Callable[..., T], *args: Any, **keywords: Any) -> tuple[float, T
 
 def fastest(runs: int, work: Callable[..., T], *args: Any, **keywords: Any) -> tuple[float, T]:
     return min((timed(work, *args, **keywords) for _ in range(runs)), key=lambda run: run[0])
+
+
+def program_seconds(module: str, *words: Any) -> float:
+    """The seconds of a whole process, so that imports count."""
+    line = [sys.executable, "-m", module, *map(str, words)]
+    return timed(subprocess.run, line, check=True, capture_output=True)[0]
 
 
 def print_header(*names: str) -> None:
