@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from benchmarks.cases import Case, evaluating, nested, predicting, searching
-from benchmarks.tables import Table, add_data_option, load
+from benchmarks.tables import SIMULATED, Table, add_data_option, load
 from benchmarks.timing import print_table
 
 TUNED = [
@@ -23,13 +23,12 @@ PREDICTED = [
     ("cohort", 500), ("cohort", 20_000), ("cohort", 2_300_000), ("wide", 500),
     ("categorical", 2000), ("categorical", 20_000), ("categorical", 230_000),
 ]  # fmt: skip
-LARGE = {("cohort", 2_300_000), ("wide", 20_000)}
 
 
 def cases(args: argparse.Namespace, folder: Path) -> Iterator[Case]:
     def tables(sizes: list[tuple[str, int | None]]) -> Iterator[Table]:
         for name, rows in [("continuous", 200)] if args.quick else sizes:
-            if args.large or (name, rows) not in LARGE:
+            if name not in SIMULATED or rows <= args.most_rows:
                 yield load(name, args.data, rows, seed=7)
 
     tiny = load("continuous", rows=100)  # both sides load their libraries and start their processes
@@ -48,9 +47,7 @@ def cases(args: argparse.Namespace, folder: Path) -> Iterator[Case]:
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_option(parser)
-    parser.add_argument(
-        "--no-large", dest="large", action="store_false", help="leave out the two largest tables"
-    )
+    parser.add_argument("--most-rows", type=int, default=2_300_000, help="leave out larger simulated tables")
     found = []
     with tempfile.TemporaryDirectory() as scratch:
         for case in cases(parser.parse_args(argv), Path(scratch)):
